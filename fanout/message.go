@@ -1,0 +1,48 @@
+package fanout
+
+// Kind says what a Message means. The numbers travel between replicas, so they
+// are added but never changed; a replica ignores a kind that it does not know.
+type Kind uint8
+
+// The kinds of message.
+const (
+	// KindEntries carries Entries, which follow Seq and Tag without a gap.
+	KindEntries Kind = 1
+	// KindHint says that the inbox's log has reached Seq.
+	KindHint Kind = 2
+	// KindLive carries Frame. On a tenant's channel it is for Users, else for
+	// the members of Topic, else for every connection of the tenant.
+	KindLive Kind = 3
+	// KindRecheck says that the history of the inbox, or of each inbox of the
+	// tenant, may have been erased.
+	KindRecheck Kind = 4
+	// KindDisconnect closes the inbox's connections. If Seq is not 0, tokens
+	// issued up to that Unix second are revoked.
+	KindDisconnect Kind = 5
+	// KindEvict closes the inbox's connection named Connection.
+	KindEvict Kind = 6
+)
+
+// Message is one thing to tell the holders of an inbox or a tenant.
+type Message struct {
+	// Channel is the identity key of the inbox or the tenant.
+	Channel string
+	Kind    Kind
+	// SentAt is when the publish arrived, in Unix microseconds, or 0. It only
+	// feeds the latency metric.
+	SentAt int64
+
+	Seq        int64
+	Tag        int64
+	Entries    []Entry
+	Frame      []byte
+	Users      []string
+	Topic      string
+	Connection string
+}
+
+// Entry is one entry of an inbox's log, as clients get it.
+type Entry struct {
+	Tag   int64
+	Frame []byte
+}
