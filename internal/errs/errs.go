@@ -3,6 +3,7 @@ package errs
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -42,3 +43,13 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.Kind }
+
+const maxExcerptBytes = 64
+
+// Excerpt makes a caller's text short and valid enough to repeat in an error.
+func Excerpt(text string) string {
+	if len(text) > maxExcerptBytes {
+		text = text[:maxExcerptBytes] + "..."
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

@@ -1,0 +1,764 @@
+openapi: 3.0.3
+info:
+  title: Belfry
+  version: "1"
+  description: |
+    A realtime notification gateway with a durable inbox. Backends publish
+    events with an API key; clients read their inbox and stream it with a JWT.
+    Names chosen by callers travel in the query or the body, never in a path.
+servers:
+  - url: http://127.0.0.1:8080
+tags:
+  - { name: backend, description: Routes for backends. An unknown query parameter gets 400. }
+  - { name: inbox, description: "One user's inbox, for that user's token, or for an API key with `user`." }
+  - { name: stream, description: "The inbox's frames, for that user's token." }
+  - { name: probe, description: Health checks. They need no credentials. }
+
+paths:
+  /v1/events:
+    post:
+      operationId: PublishEvent
+      tags: [backend]
+      summary: Publishes one event, or one structured CloudEvent 1.0.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Traceparent"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Event" } } }
+      responses:
+        "200": { $ref: "#/components/responses/Published" }
+        "201": { $ref: "#/components/responses/Published" }
+        "202": { $ref: "#/components/responses/Published" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: GetEvent
+      tags: [backend]
+      summary: Reports an event's status and receipts.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/EventId"
+        - $ref: "#/components/parameters/Tenant"
+      responses:
+        "200":
+          description: The event's status.
+          content: { application/json: { schema: { $ref: "#/components/schemas/EventReport" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    patch:
+      operationId: EditEvent
+      tags: [backend]
+      summary: Changes an event's content in every inbox.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/EventId"
+        - $ref: "#/components/parameters/Tenant"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/EventEdit" } } }
+      responses:
+        "204": { description: Edited. }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: RetractEvent
+      tags: [backend]
+      summary: Retracts an event everywhere, even one that has not arrived yet.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/EventId"
+        - $ref: "#/components/parameters/Tenant"
+      responses:
+        "204": { description: Retracted. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/events/batch:
+    post:
+      operationId: PublishBatch
+      tags: [backend]
+      summary: Publishes up to 1,000 events in order. One bad event stops no other.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Traceparent"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Batch" } } }
+      responses:
+        "200":
+          description: A result for each event, in the same order.
+          content: { application/json: { schema: { $ref: "#/components/schemas/BatchResults" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/topics/members:
+    get:
+      operationId: ListMembers
+      tags: [backend]
+      summary: Lists a topic's members.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Topic"
+        - $ref: "#/components/parameters/Tenant"
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 } }
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of members.
+          content: { application/json: { schema: { $ref: "#/components/schemas/MemberPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: ChangeMembers
+      tags: [backend]
+      summary: Adds users to a topic and removes users from it.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Topic"
+        - $ref: "#/components/parameters/Tenant"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/MemberChange" } } }
+      responses:
+        "204": { description: Changed. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/presence:
+    get:
+      operationId: GetPresence
+      tags: [backend]
+      summary: Counts users' open connections across all replicas.
+      security: [{ apiKey: [] }]
+      parameters:
+        - { name: user, in: query, required: true, schema: { type: array, maxItems: 1000, items: { type: string } } }
+        - $ref: "#/components/parameters/Tenant"
+      responses:
+        "200":
+          description: Each user, in the order asked.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Presence" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/users/disconnect:
+    post:
+      operationId: DisconnectUser
+      tags: [backend]
+      summary: Closes a user's connections everywhere, and may revoke the user's tokens.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/Disconnect" } } }
+      responses:
+        "204": { description: Disconnected. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/users:
+    delete:
+      operationId: EraseUser
+      tags: [backend]
+      summary: Erases all that is held for a user, except revocations.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+      responses:
+        "202": { description: Under way. Repeat the call until it answers 204. }
+        "204": { description: Erased. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/tenants:
+    delete:
+      operationId: EraseTenant
+      tags: [backend]
+      summary: Erases all that is held for a tenant, except revocations.
+      security: [{ apiKey: [] }]
+      parameters:
+        - { name: tenant, in: query, required: true, schema: { type: string } }
+      responses:
+        "202": { description: Under way. Repeat the call until it answers 204. }
+        "204": { description: Erased. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/dead-letters:
+    get:
+      operationId: ListDeadLetters
+      tags: [backend]
+      summary: Lists the app's dead letters, oldest first.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/TenantFilter"
+        - { name: id, in: query, description: Only the dead letter with this id., schema: { type: string } }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of dead letters.
+          content: { application/json: { schema: { $ref: "#/components/schemas/DeadLetterPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/dead-letters/{id}/replay:
+    post:
+      operationId: ReplayDeadLetter
+      tags: [backend]
+      summary: Publishes a dead letter's event, or the corrected event in the body. Safe to repeat.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/DeadLetterId"
+        - $ref: "#/components/parameters/TenantFilter"
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/Event" } } }
+      responses:
+        "200": { $ref: "#/components/responses/Published" }
+        "201": { $ref: "#/components/responses/Published" }
+        "202": { $ref: "#/components/responses/Published" }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/dead-letters/{id}:
+    delete:
+      operationId: DeleteDeadLetter
+      tags: [backend]
+      summary: Deletes a dead letter.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/DeadLetterId"
+        - $ref: "#/components/parameters/TenantFilter"
+      responses:
+        "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/inbox:
+    get:
+      operationId: ListInbox
+      tags: [inbox]
+      summary: Lists items, newest first, with the cursor that continues the same snapshot.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Page"
+        - name: status
+          in: query
+          description: Only `archived` and `all` show archived items.
+          schema: { type: string, enum: [unread, read, archived, all] }
+        - { name: category, in: query, schema: { type: string } }
+        - { name: type, in: query, schema: { type: string } }
+        - { name: id, in: query, description: Item ids., schema: { type: array, maxItems: 1000, items: { type: string } } }
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: One page of items.
+          content: { application/json: { schema: { $ref: "#/components/schemas/InboxPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/counts:
+    get:
+      operationId: CountInbox
+      tags: [inbox]
+      summary: Counts unread and unseen items, less the archived ones.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - { name: by, in: query, schema: { type: string, enum: [category] } }
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: The exact counts.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Counts" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/ack:
+    post:
+      operationId: AckInbox
+      tags: [inbox]
+      summary: Marks the items up to a cursor as delivered.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Ack" } } }
+      responses:
+        "204": { description: Recorded. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/{action}:
+    post:
+      operationId: ActOnInbox
+      tags: [inbox]
+      summary: Changes the state of items on every device.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - { name: action, in: path, required: true, schema: { $ref: "#/components/schemas/Action" } }
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Selection" } } }
+      responses:
+        "200":
+          description: The counts after the change.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ActionResult" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/ws:
+    get:
+      operationId: StreamWebSocket
+      tags: [stream]
+      summary: Streams a Frame per text message, and takes a ClientMessage.
+      description: The token may also come as the subprotocols `belfry.v1, bearer.<jwt>`.
+      security: [{ token: [] }, { queryToken: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "101": { description: "Upgraded. A bad token or a full cap then gets a `close` frame." }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/sse:
+    get:
+      operationId: StreamEvents
+      tags: [stream]
+      summary: Streams a Frame per unnamed server-sent event.
+      security: [{ token: [] }, { queryToken: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - name: Last-Event-ID
+          in: header
+          description: Wins over `cursor`.
+          schema: { type: string }
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: "The stream. A refusal worth retrying is a `retry:` line and a `close` frame."
+          content: { text/event-stream: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/poll:
+    get:
+      operationId: Poll
+      tags: [stream]
+      summary: Waits for frames after a cursor.
+      security: [{ token: [] }, { queryToken: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - name: wait
+          in: query
+          description: Seconds to wait for a frame. More than 55 counts as 55.
+          schema: { type: integer, minimum: 0, default: 25 }
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: At most 200 frames or 1 MiB.
+          content: { application/json: { schema: { $ref: "#/components/schemas/PollResult" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /livez:
+    get:
+      operationId: Livez
+      tags: [probe]
+      summary: Answers while the process runs.
+      responses:
+        "200": { $ref: "#/components/responses/Probed" }
+  /readyz:
+    get:
+      operationId: Readyz
+      tags: [probe]
+      summary: Fails while the store is unreachable, a required source is broken, or the replica drains.
+      responses:
+        "200": { $ref: "#/components/responses/Probed" }
+        "503": { $ref: "#/components/responses/Probed" }
+
+components:
+  securitySchemes:
+    apiKey: { type: http, scheme: bearer, description: An app's API key. }
+    token: { type: http, scheme: bearer, bearerFormat: JWT, description: "A user's token, which may also come in the app's cookie." }
+    queryToken: { type: apiKey, in: query, name: token, description: "A user's token, for callers that can set no header." }
+
+  parameters:
+    App: { name: app, in: query, description: The app of a token that names none., schema: { type: string } }
+    Tenant: { name: tenant, in: query, description: "`default` if absent. With a token, it must agree with the token.", schema: { type: string } }
+    TenantFilter: { name: tenant, in: query, description: Only this tenant's dead letters., schema: { type: string } }
+    User: { name: user, in: query, description: "Required with an API key. With a token, it must agree with the token.", schema: { type: string } }
+    RequiredUser: { name: user, in: query, required: true, schema: { type: string } }
+    EventId: { name: id, in: query, required: true, schema: { type: string } }
+    DeadLetterId: { name: id, in: path, required: true, schema: { type: string } }
+    Topic: { name: topic, in: query, required: true, schema: { type: string } }
+    Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 200, default: 50 } }
+    Page: { name: page, in: query, description: The last reply's `next`., schema: { type: string } }
+    Cursor:
+      name: cursor
+      in: query
+      description: Resumes after this cursor. None starts from now; `0` starts from the oldest thing retained.
+      schema: { type: string }
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: The id of an event that has none; in a batch, `<key>:<index>`.
+      schema: { type: string }
+    Traceparent:
+      name: traceparent
+      in: header
+      description: The W3C trace context of an event that has none.
+      schema: { type: string }
+
+  responses:
+    Published:
+      description: 201 if stored; 202 if sent, scheduled or queued; 200 if the id was retracted.
+      headers:
+        Idempotent-Replayed: { description: "`true` on a repeat.", schema: { type: string } }
+      content: { application/json: { schema: { $ref: "#/components/schemas/PublishResult" } } }
+    Probed:
+      description: The replica's state.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Health" } } }
+    Failure:
+      description: A refusal or a failure. 429 and 503 carry `Retry-After`.
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorEnvelope" } } }
+
+  schemas:
+    Payload:
+      description: Any JSON. It comes out byte for byte, less the white space between tokens.
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+    Event:
+      type: object
+      description: Exactly one of `users`, `topic` and `everyone` names the recipients. `null` counts as absent.
+      required: [type]
+      additionalProperties: false
+      properties:
+        id: { type: string, minLength: 1, maxLength: 255, description: The idempotency key within the app and tenant. Printable ASCII. }
+        type: { type: string, pattern: "^[A-Za-z0-9._:/-]{1,128}$" }
+        tenant: { type: string }
+        users: { type: array, minItems: 1, maxItems: 10000, items: { type: string }, description: A JSON integer stands for its digits. }
+        topic: { type: string, pattern: "^[A-Za-z0-9._:/-]{1,128}$" }
+        everyone: { type: boolean }
+        title: { type: string }
+        body: { type: string }
+        url: { type: string }
+        category: { type: string }
+        data: { $ref: "#/components/schemas/Payload" }
+        delivery: { $ref: "#/components/schemas/Delivery" }
+        key: { type: string, description: Replaces the item of an earlier event with this key in each inbox. }
+        deliver_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        occurred_at: { type: string, format: date-time }
+        schema_version: { type: integer, format: int64, minimum: 1 }
+        traceparent: { type: string }
+        escalate: { $ref: "#/components/schemas/Escalation" }
+    Delivery: { type: string, enum: [durable, live] }
+    Escalation:
+      type: object
+      required: [after]
+      additionalProperties: false
+      properties:
+        after: { type: string, example: 10m }
+        unless: { $ref: "#/components/schemas/Receipt" }
+    Receipt: { type: string, enum: [delivered, seen, read] }
+    EventEdit:
+      type: object
+      description: An absent field stays as it is; an empty string removes the text.
+      additionalProperties: false
+      properties:
+        title: { type: string }
+        body: { type: string }
+        url: { type: string }
+        data: { $ref: "#/components/schemas/Payload" }
+    EventStatus: { type: string, enum: [stored, sent, scheduled, queued, retracted] }
+    PublishResult:
+      type: object
+      required: [id, status]
+      properties:
+        id: { type: string }
+        status: { $ref: "#/components/schemas/EventStatus" }
+        recipients: { type: integer, description: Absent where it is not known yet. }
+        replayed: { type: boolean, x-go-type-skip-optional-pointer: true }
+    Batch:
+      type: object
+      required: [events]
+      additionalProperties: false
+      properties:
+        events: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/Event" } }
+    BatchResult:
+      type: object
+      description: The reply to a single publish, or `error` alone.
+      properties:
+        id: { type: string, x-go-type-skip-optional-pointer: true }
+        status: { $ref: "#/components/schemas/EventStatus" }
+        recipients: { type: integer }
+        replayed: { type: boolean, x-go-type-skip-optional-pointer: true }
+        error: { $ref: "#/components/schemas/Error" }
+    BatchResults:
+      type: object
+      required: [results]
+      properties:
+        results: { type: array, items: { $ref: "#/components/schemas/BatchResult" } }
+    EventReport:
+      type: object
+      required: [id, status, recipients, delivered, seen, read]
+      properties:
+        id: { type: string }
+        status: { $ref: "#/components/schemas/EventStatus" }
+        recipients: { type: integer, format: int64, description: The inboxes reached so far. }
+        delivered: { type: integer, format: int64 }
+        seen: { type: integer, format: int64 }
+        read: { type: integer, format: int64 }
+    MemberPage:
+      type: object
+      required: [users, next]
+      properties:
+        users: { type: array, items: { type: string } }
+        next: { type: string, nullable: true }
+    MemberChange:
+      type: object
+      additionalProperties: false
+      properties:
+        add: { type: array, maxItems: 10000, items: { type: string } }
+        remove: { type: array, maxItems: 10000, items: { type: string } }
+    Presence:
+      type: object
+      required: [users]
+      properties:
+        users: { type: array, items: { $ref: "#/components/schemas/UserPresence" } }
+    UserPresence:
+      type: object
+      required: [user, online, connections]
+      properties:
+        user: { type: string }
+        online: { type: boolean }
+        connections: { type: integer }
+    Disconnect:
+      type: object
+      additionalProperties: false
+      properties:
+        revoke: { type: boolean, description: Also refuses tokens whose `iat` is missing or not later than this second. }
+    DeadLetter:
+      type: object
+      required: [id, source, payload, reason, attempts, failed_at]
+      properties:
+        id: { type: string }
+        source: { type: string }
+        payload: { type: string, description: "The original bytes, with U+FFFD for any that are not UTF-8." }
+        payload_base64: { type: string, format: byte, description: "The exact bytes, present only if they are not UTF-8." }
+        reason: { type: string }
+        message: { type: string, x-go-type-skip-optional-pointer: true }
+        attempts: { type: integer }
+        failed_at: { type: string, format: date-time }
+        tenant: { type: string, x-go-type-skip-optional-pointer: true }
+        trace_id: { type: string, x-go-type-skip-optional-pointer: true }
+        replayed_at: { type: string, format: date-time, description: When a replay first succeeded. }
+    DeadLetterPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } }
+        next: { type: string, nullable: true }
+
+    Item:
+      type: object
+      required: [id, event_id, type, schema_version, created_at, seen, read, archived]
+      properties:
+        id: { type: string, description: "Ids sort bytewise, the oldest lowest." }
+        event_id: { type: string }
+        type: { type: string }
+        title: { type: string }
+        body: { type: string }
+        url: { type: string }
+        category: { type: string }
+        key: { type: string }
+        data: { $ref: "#/components/schemas/Payload" }
+        schema_version: { type: integer, format: int64 }
+        created_at: { type: string, format: date-time }
+        occurred_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        seen: { type: boolean }
+        read: { type: boolean }
+        archived: { type: boolean }
+    Counts:
+      type: object
+      required: [unread, unseen, version]
+      properties:
+        unread: { type: integer, format: int64 }
+        unseen: { type: integer, format: int64 }
+        version: { type: integer, format: int64, description: Grows with every change of the inbox. }
+        categories:
+          type: object
+          description: With `by=category`, each category that has an unread item.
+          additionalProperties: { $ref: "#/components/schemas/CategoryCounts" }
+    CategoryCounts:
+      type: object
+      required: [unread, unseen]
+      properties:
+        unread: { type: integer, format: int64 }
+        unseen: { type: integer, format: int64 }
+    InboxPage:
+      type: object
+      required: [items, next, cursor, version, counts]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Item" } }
+        next: { type: string, nullable: true }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        counts: { $ref: "#/components/schemas/Counts" }
+    Action: { type: string, enum: [seen, read, unread, archive, unarchive, delete] }
+    Selection:
+      type: object
+      description: Exactly one of the two.
+      additionalProperties: false
+      properties:
+        ids: { type: array, maxItems: 1000, items: { type: string }, description: Unknown ids are skipped. }
+        up_to: { type: string, description: "Every item at or below this id, even if it is gone." }
+    ActionResult:
+      type: object
+      required: [counts]
+      properties:
+        counts: { $ref: "#/components/schemas/Counts" }
+    Ack:
+      type: object
+      required: [cursor]
+      additionalProperties: false
+      properties:
+        cursor: { type: string }
+
+    Frame:
+      description: Clients keep the cursor of any frame, and ignore kinds and fields that they do not know.
+      oneOf:
+        - $ref: "#/components/schemas/HelloFrame"
+        - $ref: "#/components/schemas/ResetFrame"
+        - $ref: "#/components/schemas/NotificationFrame"
+        - $ref: "#/components/schemas/UpdatedFrame"
+        - $ref: "#/components/schemas/StateFrame"
+        - $ref: "#/components/schemas/SyncedFrame"
+        - $ref: "#/components/schemas/LiveFrame"
+        - $ref: "#/components/schemas/PingFrame"
+        - $ref: "#/components/schemas/AuthenticatedFrame"
+        - $ref: "#/components/schemas/CloseFrame"
+      x-go-type: json.RawMessage
+    HelloFrame:
+      type: object
+      required: [kind, connection, heartbeat]
+      properties:
+        kind: { type: string, enum: [hello], x-go-type: string }
+        cursor: { type: string, description: Where the stream starts. Absent if a `reset` follows. }
+        version: { type: integer, format: int64 }
+        connection: { type: string }
+        heartbeat: { type: number, format: double, description: Seconds between pings. }
+    ResetFrame:
+      type: object
+      required: [kind, cursor, version, reason]
+      properties:
+        kind: { type: string, enum: [reset], x-go-type: string }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        reason: { type: string }
+    NotificationFrame:
+      type: object
+      required: [kind, cursor, version, item]
+      properties:
+        kind: { type: string, enum: [notification], x-go-type: string }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        item: { $ref: "#/components/schemas/Item" }
+        replaces: { type: string, description: The id of the item that this one displaces. }
+        replayed: { type: boolean, description: It was stored before this request began. }
+        counts: { $ref: "#/components/schemas/Counts" }
+    UpdatedFrame:
+      type: object
+      required: [kind, cursor, version, item]
+      properties:
+        kind: { type: string, enum: [updated], x-go-type: string }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        item: { $ref: "#/components/schemas/Item" }
+    StateFrame:
+      type: object
+      required: [kind, cursor, version, action]
+      properties:
+        kind: { type: string, enum: [state], x-go-type: string }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        action: { $ref: "#/components/schemas/Action" }
+        ids: { type: array, items: { type: string } }
+        up_to: { type: string }
+        counts: { $ref: "#/components/schemas/Counts" }
+    SyncedFrame:
+      type: object
+      required: [kind, cursor, version, counts]
+      properties:
+        kind: { type: string, enum: [synced], x-go-type: string }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        counts: { $ref: "#/components/schemas/Counts" }
+    LiveFrame:
+      type: object
+      required: [kind, event]
+      properties:
+        kind: { type: string, enum: [live], x-go-type: string }
+        event: { $ref: "#/components/schemas/LiveEvent" }
+    LiveEvent:
+      type: object
+      required: [id, type, schema_version]
+      properties:
+        id: { type: string }
+        type: { type: string }
+        title: { type: string }
+        body: { type: string }
+        url: { type: string }
+        category: { type: string }
+        topic: { type: string }
+        data: { $ref: "#/components/schemas/Payload" }
+        schema_version: { type: integer, format: int64 }
+        occurred_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+    PingFrame:
+      type: object
+      required: [kind]
+      properties:
+        kind: { type: string, enum: [ping], x-go-type: string }
+    AuthenticatedFrame:
+      type: object
+      required: [kind, expires_at]
+      properties:
+        kind: { type: string, enum: [authenticated], x-go-type: string }
+        expires_at: { type: string, format: date-time }
+    CloseFrame:
+      type: object
+      required: [kind, code, reason, retry]
+      properties:
+        kind: { type: string, enum: [close], x-go-type: string }
+        code: { type: integer }
+        reason: { type: string }
+        retry: { type: boolean }
+    ClientMessage:
+      type: object
+      description: What a WebSocket client may send, `ack` with a cursor or `auth` with a fresh token.
+      required: [kind]
+      properties:
+        kind: { type: string, enum: [ack, auth], x-go-type: string }
+        cursor: { type: string }
+        token: { type: string }
+    PollResult:
+      type: object
+      required: [frames, cursor]
+      properties:
+        frames: { type: array, items: { $ref: "#/components/schemas/Frame" } }
+        cursor: { type: string }
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: { type: string, description: "`ok`, `degraded` (ready, but a dependency is down), `unavailable` or `draining`." }
+        checks:
+          type: object
+          description: "`up` or `down` for `store`, `redis` and each `source:<name>`."
+          additionalProperties: { type: string }
+          x-go-type-skip-optional-pointer: true
+    ErrorEnvelope:
+      type: object
+      required: [error]
+      properties:
+        error: { $ref: "#/components/schemas/Error" }
+    Error:
+      type: object
+      required: [code, reason, message, request_id]
+      properties:
+        code: { type: string, example: 4-002-0001 }
+        reason: { type: string, example: token_expired }
+        message: { type: string }
+        field: { type: string, description: The one field that is the cause., x-go-type-skip-optional-pointer: true }
+        id: { type: string, description: The event id to retry with when the outcome is unknown., x-go-type-skip-optional-pointer: true }
+        request_id: { type: string }
