@@ -1,0 +1,33 @@
+# Packages run two at a time, because most of them start servers.
+TEST_FLAGS ?= -race -p 2 -timeout 15m
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+SDK := $(wildcard sdk/js/package.json)
+SDK_PACKAGES := $(if $(SDK),sdk/js/node_modules/.package-lock.json)
+
+.PHONY: build test tools lint generate check-generated
+
+build: ## Build bin/belfry
+	$(GO_BUILD) -o bin/belfry .
+
+test: tools $(SDK_PACKAGES) ## Install what is missing, then run every test
+	scripts/each-module go test $(TEST_FLAGS) ./...
+	$(if $(SDK),cd sdk/js && npm test)
+
+tools: ## Install the servers and programs that the tests run
+	@scripts/install-tools
+
+lint: $(SDK_PACKAGES) ## Run go vet, golangci-lint and the browser SDK's checks
+	scripts/each-module go vet ./...
+	scripts/each-module "$(CURDIR)/scripts/golangci-lint" run --allow-serial-runners ./...
+	$(if $(SDK),cd sdk/js && npm run lint && npm run typecheck)
+
+generate: $(SDK_PACKAGES) ## Rewrite every generated file
+	go generate ./...
+	$(if $(SDK),cd sdk/js && npm run build)
+
+check-generated: ## Fail if `make generate` changes anything
+	scripts/check-unchanged $(MAKE) generate
+
+sdk/js/node_modules/.package-lock.json: sdk/js/package-lock.json | tools
+	cd sdk/js && npm ci
