@@ -5,7 +5,10 @@
 // number of processes that share the store.
 package inbox
 
-import "errors"
+import (
+	"context"
+	"errors"
+)
 
 var (
 	// ErrUnavailable means that the store is away or refuses writes. A write
@@ -21,7 +24,28 @@ var (
 
 	// ErrIDConflict means that the event's id is known, with other content.
 	ErrIDConflict = errors.New("the event id is known, with other content")
+
+	// ErrExpired means that a new event expires before it could be delivered.
+	ErrExpired = errors.New("the event expires before it can be delivered")
 )
+
+// Store is a whole store, for the code that opens one. Its users take only the
+// parts that they need.
+//
+// A method that needs the database fails with ErrUnavailable while that is away.
+// Only Append reports ErrBusy: the others wait their turn.
+type Store interface {
+	Appender
+	Log
+	Lister
+	Outbox
+
+	// Ping reports whether the store can be reached.
+	Ping(ctx context.Context) error
+
+	// Close stops background work and releases the database. It is safe to repeat.
+	Close() error
+}
 
 // Position is a place in an inbox's log.
 type Position struct {

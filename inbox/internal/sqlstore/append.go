@@ -1,0 +1,215 @@
+package sqlstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belfry-gateway/belfry/inbox"
+)
+
+// timePerRecipient stretches the deadline of a large group.
+const timePerRecipient = 500 * time.Microsecond
+
+// storedEvent is an event with a row, from which items are made.
+type storedEvent struct {
+	id             int64
+	eventID        string
+	content        *inbox.Content
+	categoryDigest []byte
+}
+
+// candidate is the first event of a group with its id. It is stored unless the
+// id is known.
+type candidate struct {
+	*inbox.Event
+	name  string
+	index int
+	// status is the first answer, once the event has been stored.
+	status inbox.Status
+}
+
+// group is one call to Append.
+type group struct {
+	events []*inbox.Event
+	names  []string
+	// candidates are in the order given, and sorted in the order of locking.
+	candidates []*candidate
+	sorted     []*candidate
+	named      map[string]*candidate
+	recipients int
+	plain      bool
+}
+
+func newGroup(events []*inbox.Event, now time.Time) *group {
+	g := &group{events: events, names: make([]string, len(events)), named: make(map[string]*candidate, len(events)), plain: true}
+	for i, event := range events {
+		name := nameIn(event.Tenant, event.ID)
+		g.names[i] = name
+		if g.named[name] != nil || expiresUndelivered(event, now) {
+			continue
+		}
+		c := &candidate{Event: event, name: name, index: i}
+		g.named[name] = c
+		g.candidates = append(g.candidates, c)
+		g.recipients += len(event.Users)
+		g.plain = g.plain && len(event.Users) > 0 && event.Key == "" && event.DeliverAt.IsZero() && event.Escalation == nil
+	}
+	g.sorted = slices.Clone(g.candidates)
+	slices.SortFunc(g.sorted, func(a, b *candidate) int { return strings.Compare(a.name, b.name) })
+	return g
+}
+
+func expiresUndelivered(event *inbox.Event, now time.Time) bool {
+	return !event.ExpiresAt.IsZero() && (!event.ExpiresAt.After(now) || !event.ExpiresAt.After(event.DeliverAt))
+}
+
+// eventArrays returns the columns that every way of storing events shares.
+func (g *group) eventArrays() arrays {
+	var rows arrays
+	for _, c := range g.sorted {
+		rows.add(c.name, c.Fingerprint[:], int64(len(c.Users)), int64(c.Size()), c.Type,
+			blob(c.Title), blob(c.Body), blob(c.URL), blob(c.Category), blob(c.Key), c.Data,
+			c.SchemaVersion, c.OccurredAt.UnixMicro(), c.ExpiresAt.UnixMicro())
+	}
+	return rows
+}
+
+// Append implements inbox.Appender.
+func (s *Store) Append(ctx context.Context, events []*inbox.Event) ([]inbox.Outcome, error) {
+	g := newGroup(events, time.Now())
+	if len(g.candidates) > 0 {
+		var commit inbox.Commit
+		timeout := s.timeout + time.Duration(g.recipients)*timePerRecipient
+		err := s.attempt(ctx, "append", timeout, func(ctx context.Context) (err error) {
+			for _, c := range g.candidates {
+				c.status = ""
+			}
+			if db, ok := s.db.(PlainAppender); ok && g.plain {
+				commit, err = s.appendPlain(ctx, db, g)
+				return err
+			}
+			return s.db.Write(ctx, s.transact(&commit, g.store))
+		})
+		if err != nil {
+			return nil, err
+		}
+		s.announce(commit)
+	}
+	return s.answer(ctx, g)
+}
+
+// store is the way to store any group.
+func (g *group) store(book *ledger) error {
+	var plans arrays
+	for range g.sorted {
+		plans.add(string(inbox.StatusStored), book.now)
+	}
+	rows := g.eventArrays()
+	stored := map[*candidate]*storedEvent{}
+	var inboxes []string
+	err := book.tx.Query("insert_events", func(row Row) error {
+		var name string
+		var id int64
+		if err := row.Scan(&name, &id); err != nil {
+			return err
+		}
+		c := g.named[name]
+		c.status = inbox.StatusStored
+		stored[c] = &storedEvent{id: id, eventID: c.ID, content: &c.Content, categoryDigest: digest(c.Category)}
+		for _, user := range c.Users {
+			inboxes = append(inboxes, nameIn(c.Tenant, user))
+		}
+		return nil
+	}, rows.args(plans.args(book.now)...)...)
+	if err != nil {
+		return err
+	}
+	if err := book.lockOrCreate(inboxes); err != nil {
+		return err
+	}
+	for _, c := range g.candidates {
+		if event := stored[c]; event != nil {
+			for _, user := range c.Users {
+				book.addItem(book.named[nameIn(c.Tenant, user)], event, 0)
+			}
+		}
+	}
+	return nil
+}
+
+// firstAnswer is what the store remembers of a known id.
+type firstAnswer struct {
+	name                string
+	fingerprint         []byte
+	status, firstStatus string
+	recipients          int
+}
+
+func (a *firstAnswer) repeat(event *inbox.Event) inbox.Outcome {
+	switch {
+	case a.status == string(inbox.StatusRetracted):
+		return inbox.Outcome{Status: inbox.StatusRetracted}
+	case !slices.Equal(a.fingerprint, event.Fingerprint[:]):
+		return inbox.Outcome{Err: inbox.ErrIDConflict}
+	case a.firstStatus != string(inbox.StatusStored):
+		return inbox.Outcome{Status: inbox.Status(a.firstStatus), Replayed: true}
+	}
+	return inbox.Outcome{Status: inbox.StatusStored, Recipients: a.recipients, Replayed: true}
+}
+
+var errVanished = errors.New("a known event was removed while it was being repeated")
+
+// answer gives each event of a committed group its outcome.
+func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
+	var repeats []string
+	for _, name := range g.names {
+		if c := g.named[name]; c == nil || c.status == "" {
+			repeats = append(repeats, name)
+		}
+	}
+	known, err := s.firstAnswers(ctx, repeats)
+	if err != nil {
+		// Whatever the cause, the rest of the group has been committed.
+		return nil, fmt.Errorf("%w: read repeated events: %s", inbox.ErrUnavailable, err.Error())
+	}
+	outcomes := make([]inbox.Outcome, len(g.events))
+	for i, event := range g.events {
+		c := g.named[g.names[i]]
+		switch first := known[g.names[i]]; {
+		case first != nil:
+			outcomes[i] = first.repeat(event)
+		case c == nil || i < c.index:
+			outcomes[i].Err = inbox.ErrExpired
+		case c.status == "":
+			return nil, Unavailable(errVanished)
+		case event.Fingerprint != c.Fingerprint:
+			outcomes[i].Err = inbox.ErrIDConflict
+		default:
+			outcomes[i] = inbox.Outcome{Status: c.status, Replayed: i > c.index}
+			if c.status == inbox.StatusStored {
+				outcomes[i].Recipients = len(c.Users)
+			}
+		}
+	}
+	return outcomes, nil
+}
+
+func (s *Store) firstAnswers(ctx context.Context, names []string) (map[string]*firstAnswer, error) {
+	known := map[string]*firstAnswer{}
+	if len(names) == 0 {
+		return known, nil
+	}
+	err := s.read(ctx, "repeats", func(reader Reader) error {
+		return reader.Query("first_answers", func(row Row) error {
+			a := &firstAnswer{}
+			err := row.Scan(&a.name, &a.fingerprint, &a.status, &a.firstStatus, &a.recipients)
+			known[a.name] = a
+			return err
+		}, names)
+	})
+	return known, err
+}

@@ -1,0 +1,78 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
+	"github.com/belfry-gateway/belfry/internal/routine"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+const (
+	// migrationLock is "belfry" in ASCII.
+	migrationLock    = 0x62656c667279
+	migrationPoll    = 100 * time.Millisecond
+	migrationTimeout = time.Hour
+)
+
+// Migrate applies pending migrations. Any number of processes may call it at
+// once. It refuses a schema that is newer than this build.
+func Migrate(ctx context.Context, url string, logger *slog.Logger) error {
+	config, err := configure(ctx, url)
+	if err != nil {
+		return err
+	}
+	return migrate(ctx, config.ConnConfig, logger)
+}
+
+func migrate(ctx context.Context, settings *pgx.ConnConfig, logger *slog.Logger) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
+	defer cancel()
+	db := stdlib.OpenDB(*settings)
+	defer func() { err = errors.Join(err, db.Close()) }()
+
+	lock, err := lockMigrations(ctx, db)
+	if err != nil {
+		return sqlstore.Unavailable(fmt.Errorf("wait for other migrations: %w", err))
+	}
+	defer func() { err = errors.Join(err, lock.Rollback()) }()
+	return sqlstore.Migrate(ctx, goose.DialectPostgres, db, migrations, logger)
+}
+
+// lockMigrations returns a transaction that holds the lock. Unlike a session's
+// lock it works behind a pooler, and unlike a lease it dies with its holder.
+// Waiters poll, so that they leave a pooler's connections to the holder.
+func lockMigrations(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
+	for {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		var locked bool
+		var timeout string
+		err = tx.QueryRowContext(ctx,
+			"SELECT pg_try_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)",
+			int64(migrationLock)).Scan(&locked, &timeout)
+		if locked {
+			return tx, nil
+		}
+		if err := errors.Join(err, tx.Rollback()); err != nil {
+			return nil, err
+		}
+		if !routine.Sleep(ctx, migrationPoll) {
+			return nil, ctx.Err()
+		}
+	}
+}

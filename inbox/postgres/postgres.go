@@ -1,0 +1,121 @@
+// Package postgres keeps inboxes in Postgres, for any number of replicas. It
+// works on a direct connection, and behind a pooler in transaction mode.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
+)
+
+const (
+	defaultPoolSize    = 8
+	defaultLockTimeout = 250 * time.Millisecond
+	connectTimeout     = 5 * time.Second
+	idlePingTimeout    = 2 * time.Second
+)
+
+// Options configure a store. Only URL is required.
+type Options struct {
+	URL string
+	// PoolSize bounds each of two pools: one for writes, one for reads.
+	PoolSize int
+	// Timeout bounds one transaction. The default is 5 s.
+	Timeout time.Duration
+	// LockTimeout is how long Append waits for a lock before it reports
+	// inbox.ErrBusy. The default is 250 ms.
+	LockTimeout time.Duration
+
+	OnCommit inbox.CommitHook
+	Logger   *slog.Logger
+	Metrics  prometheus.Registerer
+}
+
+// Store is an inbox.Store in Postgres.
+type Store struct {
+	*sqlstore.Store
+	db *database
+}
+
+var _ inbox.Store = (*Store)(nil)
+
+// Open applies pending migrations and returns the store. If Postgres cannot be
+// reached, the error matches inbox.ErrUnavailable.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	config, err := configure(ctx, options.URL)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, config.ConnConfig, options.Logger); err != nil {
+		return nil, err
+	}
+	config.MaxConns = int32(min(cmp.Or(options.PoolSize, defaultPoolSize), 1<<16))
+	db := &database{lockTimeout: strconv.FormatInt(cmp.Or(options.LockTimeout, defaultLockTimeout).Milliseconds(), 10)}
+	if db.writes, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return nil, fmt.Errorf("make the Postgres pool: %w", err)
+	}
+	if db.reads, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy()); err != nil {
+		db.writes.Close()
+		return nil, fmt.Errorf("make the Postgres pool: %w", err)
+	}
+	shared := sqlstore.Options{OnCommit: options.OnCommit, Logger: options.Logger, Metrics: options.Metrics, Timeout: options.Timeout}
+	return &Store{Store: sqlstore.New(db, shared), db: db}, nil
+}
+
+// Close implements inbox.Store.
+func (s *Store) Close() error {
+	s.db.writes.Close()
+	s.db.reads.Close()
+	return nil
+}
+
+// configure parses the URL, and looks at what answers there.
+func configure(ctx context.Context, url string) (*pgxpool.Config, error) {
+	if url == "" {
+		return nil, errors.New("the Postgres URL is empty")
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the Postgres URL: %w", err)
+	}
+	config.PingTimeout = cmp.Or(config.PingTimeout, idlePingTimeout)
+	config.MaxConnLifetimeJitter = cmp.Or(config.MaxConnLifetimeJitter, config.MaxConnLifetime/4)
+	settings := config.ConnConfig
+	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, connectTimeout)
+	settings.RuntimeParams["application_name"] = cmp.Or(settings.RuntimeParams["application_name"], "belfry")
+
+	pooled, err := behindPooler(ctx, settings)
+	if err != nil {
+		return nil, sqlstore.Unavailable(err)
+	}
+	if pooled && !strings.Contains(url, "default_query_exec_mode") {
+		// A named statement would be left on another server connection.
+		settings.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	return config, nil
+}
+
+// behindPooler relies on a pooler's making up the process id of its handshake.
+func behindPooler(ctx context.Context, settings *pgx.ConnConfig) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*settings.ConnectTimeout)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(ctx, settings)
+	if err != nil {
+		return false, err
+	}
+	var backend int64
+	err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&backend)
+	return backend != int64(conn.PgConn().PID()), errors.Join(err, conn.Close(ctx))
+}

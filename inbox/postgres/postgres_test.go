@@ -1,0 +1,125 @@
+package postgres
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/inboxtest"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+var alice = identity.Inbox{App: "shop", Tenant: "acme", User: "alice"}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func databaseAt(t testing.TB, url, directURL string) inboxtest.Database {
+	return inboxtest.Database{
+		Open: func(hooks inboxtest.Hooks) (inbox.Store, error) {
+			return Open(t.Context(), Options{URL: url, PoolSize: 4, Timeout: inboxtest.Patience, OnCommit: hooks.OnCommit})
+		},
+		Shared:     true,
+		SQL:        outside(t, directURL),
+		ListTables: "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+	}
+}
+
+func newDatabase(t testing.TB) inboxtest.Database {
+	url := testenv.PostgresURL(t)
+	return databaseAt(t, url, url)
+}
+
+func outside(t testing.TB, url string) *sql.DB {
+	db, err := sql.Open("pgx", url)
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func open(t testing.TB, options Options) *Store {
+	if options.Timeout == 0 {
+		options.Timeout = inboxtest.Patience
+	}
+	store, err := Open(t.Context(), options)
+	must(t, err)
+	t.Cleanup(func() { store.Close() })
+	return store
+}
+
+func publish(t testing.TB, store *Store, id string, users ...string) error {
+	_, err := store.Append(t.Context(), []*inbox.Event{inboxtest.Event(id, users...)})
+	return err
+}
+
+func TestBehaviour(t *testing.T) { inboxtest.Run(t, newDatabase) }
+
+func migrateTogether(t *testing.T, url string) {
+	var replicas errgroup.Group
+	for range 4 {
+		replicas.Go(func() error { return Migrate(t.Context(), url, nil) })
+	}
+	must(t, replicas.Wait())
+}
+
+func TestMigrations(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	migrateTogether(t, url)
+	_, err := outside(t, url).Exec("INSERT INTO belfry_migrations (version_id, is_applied) VALUES (9999, true)")
+	must(t, err)
+	if _, err := Open(t.Context(), Options{URL: url}); err == nil || !strings.Contains(err.Error(), "schema version 9999") {
+		t.Fatalf("opened a newer schema with %v", err)
+	}
+}
+
+func TestLockedInboxRollsBackItsGroup(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	store := open(t, Options{URL: url, LockTimeout: 20 * time.Millisecond})
+	must(t, publish(t, store, "a", "alice"))
+	holder, err := outside(t, url).Begin()
+	must(t, err)
+	_, err = holder.Exec("SELECT FROM belfry_heads FOR UPDATE")
+	must(t, err)
+
+	err = publish(t, store, "b", "alice", "bob")
+	if !errors.Is(err, inbox.ErrBusy) || !errors.Is(err, inbox.ErrRolledBack) || errors.Is(err, inbox.ErrUnavailable) {
+		t.Fatalf("publishing to a locked inbox: %v", err)
+	}
+	must(t, holder.Rollback())
+	outcomes, err := store.Append(t.Context(), []*inbox.Event{inboxtest.Event("b", "alice", "bob")})
+	if err != nil || outcomes[0].Replayed {
+		t.Fatalf("publishing again: %+v, %v", outcomes, err)
+	}
+}
+
+func TestBadDataIsARollback(t *testing.T) {
+	err := publish(t, open(t, Options{URL: testenv.PostgresURL(t)}), "a", "nul\x00")
+	if !errors.Is(err, inbox.ErrRolledBack) || errors.Is(err, inbox.ErrBusy) {
+		t.Fatalf("publishing what Postgres refuses: %v", err)
+	}
+}
+
+func TestCommitsAreSynchronousWhateverTheDefault(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	must(t, Migrate(t.Context(), url, nil))
+	_, err := outside(t, url).Exec(`
+		DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET synchronous_commit = off', current_database()); END $$;
+		ALTER TABLE belfry_heads ADD CHECK (current_setting('synchronous_commit') = 'on')`)
+	must(t, err)
+	store := open(t, Options{URL: url})
+	must(t, publish(t, store, "a", "bob"))
+	_, err = store.List(t.Context(), alice, inbox.Query{Limit: 1})
+	must(t, err)
+}
