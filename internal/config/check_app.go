@@ -1,0 +1,86 @@
+package config
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/origin"
+)
+
+func (l *loader) checkApps(apps map[string]*App) {
+	keyOwners, secretOwners := map[string]string{}, map[string]string{}
+	for _, name := range sortedKeys(apps) {
+		app, key := apps[name], "apps."+name
+		if err := identity.CheckApp(name); err != nil {
+			l.fail(key, "has a name that %v", err)
+		}
+		for i, apiKey := range app.APIKeys {
+			if strings.ContainsFunc(apiKey, func(r rune) bool { return r < ' ' || r > '~' }) {
+				l.fail(item(key+".api_keys", i), "must be printable ASCII, to fit in a header")
+			} else if other := claim(keyOwners, apiKey, name); other != "" {
+				l.fail(item(key+".api_keys", i), "is also a key of app %s, and a key must name one app", other)
+			}
+		}
+		for i, secret := range app.JWT.Secrets {
+			if strings.HasPrefix(secret, "-----BEGIN") {
+				l.fail(item(key+".jwt.secrets", i), "is a PEM key, not an HS256 secret; public keys come from %s", bothNames(key+".jwt.jwks_url"))
+			} else if other := claim(secretOwners, secret, name); other != "" {
+				l.warn(item(key+".jwt.secrets", i), "is also a secret of app %s, so a token without an app claim may open both", other)
+			}
+		}
+		for i, text := range app.AllowedOrigins {
+			if _, err := origin.Parse(text); err != nil {
+				l.fail(item(key+".allowed_origins", i), "has %.100q, which %v", text, err)
+			}
+		}
+		l.checkJWT(key+".jwt", app.JWT)
+		l.checkWebhook(key+".webhook", app.Webhook)
+	}
+}
+
+// claim notes that app uses secret, and returns another app that does too.
+func claim(owners map[string]string, secret, app string) (other string) {
+	if owner, taken := owners[secret]; taken && owner != app && secret != "" {
+		return owner
+	}
+	owners[secret] = app
+	return ""
+}
+
+func item(key string, index int) string { return fmt.Sprintf("%s[%d]", key, index) }
+
+func (l *loader) checkJWT(key string, jwt JWT) {
+	l.checkHTTPURL(key+".jwks_url", jwt.JWKSURL)
+	if jwt.JWKSURL != "" && jwt.Audience == "" {
+		l.fail(key+".audience", "is required with a JWKS URL, or the provider's tokens for any other service would be accepted")
+	}
+	if jwt.UserClaim == "" {
+		l.fail(key+".user_claim", "must not be empty")
+	}
+	if jwt.TenantClaim == "" {
+		l.fail(key+".tenant_claim", "must not be empty")
+	}
+	if jwt.Cookie != "" && (&http.Cookie{Name: jwt.Cookie}).Valid() != nil { //nolint:gosec // Only the name is checked; no cookie is set.
+		l.fail(key+".cookie", "must be a cookie's name, without spaces or separators")
+	}
+}
+
+func (l *loader) checkWebhook(key string, webhook Webhook) {
+	l.checkHTTPURL(key+".url", webhook.URL)
+	if webhook.URL != "" && len(webhook.Secrets) == 0 {
+		l.fail(key+".secrets", "is required with a webhook URL, to sign what is posted")
+	}
+	if i := slices.IndexFunc(webhook.Secrets, isBadWebhookSecret); i >= 0 {
+		l.fail(item(key+".secrets", i), "must be whsec_ and then base64; `echo whsec_$(openssl rand -base64 32)` makes one")
+	}
+}
+
+func isBadWebhookSecret(secret string) bool {
+	encoded, prefixed := strings.CutPrefix(secret, "whsec_")
+	decoded, err := base64.StdEncoding.DecodeString(encoded)
+	return !prefixed || err != nil || len(decoded) == 0
+}
