@@ -1,0 +1,150 @@
+// Package cli is the belfry command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/belfry-gateway/belfry/internal/config"
+)
+
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitUsage   = 2
+	// exitSignal plus a signal's number is what shells report for it.
+	exitSignal = 128
+)
+
+// System is everything outside the command line, so that tests can stand in.
+type System struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Environ        []string
+	Gateway
+}
+
+// Gateway is the server that the commands start.
+type Gateway struct {
+	// Serve runs a gateway until ctx ends, and then drains it.
+	Serve   func(ctx context.Context, cfg *config.Config, options ServeOptions) error
+	Migrate func(ctx context.Context, cfg *config.Config, log *slog.Logger) error
+}
+
+// ServeOptions are what a gateway needs besides its settings.
+type ServeOptions struct {
+	Logger  *slog.Logger
+	Version string
+	DevPage http.Handler
+	Ready   func(public, admin string)
+}
+
+type commands struct {
+	Dev         devCommand         `cmd:"" group:"Run a gateway:" help:"Run on this machine with nothing to set up, and print credentials."`
+	Serve       serveCommand       `cmd:"" group:"Run a gateway:" help:"Run in production, as a replica of a cluster or as a single node."`
+	Migrate     migrateCommand     `cmd:"" group:"Run a gateway:" help:"Apply pending database migrations, and exit."`
+	CheckConfig checkConfigCommand `cmd:"" group:"Run a gateway:" help:"Check the settings as serve would, without connecting to anything."`
+
+	Publish publishCommand `cmd:"" group:"Use a gateway:" help:"Publish an event."`
+	Tail    tailCommand    `cmd:"" group:"Use a gateway:" help:"Print a user's frames as they arrive, one JSON object a line."`
+	Token   tokenCommand   `cmd:"" group:"Use a gateway:" help:"Print a client token for a user."`
+
+	Version     versionCommand   `cmd:"" help:"Print the version."`
+	VersionFlag kong.VersionFlag `name:"version" help:"Print the version."`
+}
+
+// usageError is a mistake in how a command was called.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the process's command. SIGINT or SIGTERM asks it to finish, and a
+// second one ends the process at once.
+func Main(gateway Gateway) int {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() { // Lives as long as the process.
+		<-signals
+		cancel()
+		number, _ := (<-signals).(syscall.Signal)
+		os.Exit(exitSignal + int(number))
+	}()
+	return Run(ctx, os.Args[1:], &System{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ(),
+		Gateway: gateway,
+	})
+}
+
+// Run runs one command and returns its exit code.
+func Run(ctx context.Context, args []string, system *System) int {
+	if len(args) == 0 || args[0] == "help" {
+		args = append(slices.Clone(args[min(len(args), 1):]), "--help")
+	}
+	// The parser would silently replace the bad bytes.
+	if i := slices.IndexFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
+		system.notef("belfry: argument %d is not valid UTF-8", i+1)
+		return exitUsage
+	}
+	answered := false
+	parser := kong.Must(&commands{},
+		kong.Name("belfry"),
+		kong.Description("A self-hosted realtime notification gateway. Start with `belfry dev`."),
+		kong.Writers(system.Stdout, system.Stderr),
+		kong.Exit(func(int) { answered = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+		kong.Vars{"version": versionLine()},
+		kong.Bind(system),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	command, err := parser.Parse(args)
+	if answered {
+		return exitOK
+	}
+	if err != nil {
+		system.notef("belfry: %v\nRun `belfry --help` or `belfry <command> --help` for usage.", err)
+		return exitUsage
+	}
+	if err = command.Run(); err == nil {
+		return exitOK
+	}
+	system.notef("belfry: %v", err)
+	if errors.As(err, &usageError{}) || errors.As(err, &config.Problems{}) {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// printf writes a line of a command's result.
+func (s *System) printf(format string, args ...any) error {
+	_, err := fmt.Fprintf(s.Stdout, format+"\n", args...)
+	return err
+}
+
+// notef writes a line for the person at the terminal. If that fails, there is
+// nowhere left to say so.
+func (s *System) notef(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.Stderr, format+"\n", args...)
+}
+
+func (s *System) getenv(name string) string {
+	for _, pair := range slices.Backward(s.Environ) {
+		if value, found := strings.CutPrefix(pair, name+"="); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/belfry-gateway/belfry/internal/config"
+)
+
+func serveWith(t *testing.T, handler http.HandlerFunc) *httptest.Server {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server
+}
+
+func TestPublishNextToDev(t *testing.T) {
+	requests := make(chan string, 1)
+	server := serveWith(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		requests <- r.URL.Path + " " + r.Header.Get("Authorization") + " " + string(body)
+		w.WriteHeader(http.StatusCreated)
+		_, _ = io.WriteString(w, `{"id":"e","status":"stored","recipients":1}`)
+	})
+	s := newShell(t)
+	s.stdin = `{"type":"t","users":[1]}`
+	s.dev(server.Listener.Addr().String(), func(cfg *config.Config) {
+		for want, args := range map[string][]string{
+			"/v1/events Bearer " + cfg.Apps["default"].APIKeys[0]: nil,
+			`"users":["demo"]`:            nil,
+			`"users":["a,b","c"]`:         {"-u", "a,b", "-u", "c"},
+			`"data":{"p":1.10,"h":"<b>"}`: {"--data", `{"p":1.10,"h":"<b>"}`},
+			`"delivery":"live"`:           {"--live"},
+			s.stdin:                       {"--file", "-"},
+			"/prefix/v1/events Bearer k ": {"--url", server.URL + "/prefix/", "--api-key", "k"},
+		} {
+			if s.want(exitOK, `"status":"stored"`, append([]string{"publish"}, args...)...) == "" {
+				return
+			}
+			if got := <-requests; !strings.Contains(got, want) {
+				t.Errorf("%q sent %s, want %s", args, got, want)
+			}
+		}
+	})
+}
+
+func TestRefusalsAreShown(t *testing.T) {
+	server := serveWith(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+		_, _ = io.WriteString(w, `{"error":{"code":"4-002-0002","reason":"token_invalid","message":"the cause"}}`)
+	})
+	s := newShell(t, "BELFRY_URL="+server.URL, "BELFRY_API_KEY=k", "BELFRY_TOKEN=t")
+	s.want(exitFailure, "the cause", "publish", "-u1")
+	s.want(exitFailure, "the cause", "tail")
+}
+
+func TestTailResumes(t *testing.T) {
+	const format = `{"kind":"notification","cursor":"%sx","version":1,"item":{"data":1.10}}`
+	server := serveWith(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = fmt.Fprintf(w, "data: {\"kind\":\"ping\"}\n\ndata: "+format+"\n\n", strings.Repeat("x", len(r.URL.Query().Get("cursor"))))
+	})
+	got := newShell(t).want(exitOK, "", "tail", "--url", server.URL, "--secret=s", "-u1", "-n2")
+	if want := fmt.Sprintf(format+"\n"+format, "", "x"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
