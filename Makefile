@@ -1,7 +1,7 @@
 # Packages run two at a time, because most of them start servers.
 TEST_FLAGS ?= -race -p 2 -timeout 15m
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/belfry-gateway/belfry/internal/cli.version=$(VERSION)'
 SDK := $(wildcard sdk/js/package.json)
 SDK_PACKAGES := $(if $(SDK),sdk/js/node_modules/.package-lock.json)
 
