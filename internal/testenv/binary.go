@@ -1,11 +1,13 @@
 package testenv
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Where Debian and Homebrew put programs that may not be on PATH.
@@ -35,4 +37,30 @@ func findBinary(name, variable string, dirPatterns ...string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s is not installed: run `make tools`, or set %s to its path", name, variable)
+}
+
+// ChromiumPath returns the browser, which BELFRY_TEST_CHROMIUM_BIN may select.
+func ChromiumPath(t TB) string {
+	t.Helper()
+	var first error
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "Chromium", "Google Chrome"} {
+		path, err := findBinary(name, "BELFRY_TEST_CHROMIUM_BIN", "/Applications/*.app/Contents/MacOS")
+		if err == nil {
+			return path
+		}
+		first = cmp.Or(first, err)
+	}
+	t.Fatalf("testenv: %v", first)
+	return ""
+}
+
+// Program returns the path of an installed tool, which BELFRY_TEST_<NAME>_BIN
+// may select.
+func Program(t TB, name string) string {
+	t.Helper()
+	path, err := findBinary(name, "BELFRY_TEST_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))+"_BIN")
+	if err != nil {
+		t.Fatalf("testenv: %v", err)
+	}
+	return path
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -125,6 +125,26 @@ func (p *process) Start() error {
 	return nil
 }
 
+// startWithFile writes the server's configuration and starts it, or cleans up.
+func (p *process) startWithFile(name, content string) error {
+	err := errors.Join(os.WriteFile(p.file(name), []byte(content), 0o600), p.own(p.file(name)))
+	if err == nil {
+		err = p.Start()
+	}
+	if err != nil {
+		p.Close()
+	}
+	return err
+}
+
+func (p *process) accepts(ctx context.Context) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.Addr())
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
 func (p *process) spawnLocked() error {
 	log, err := os.OpenFile(p.file("output.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
@@ -169,64 +189,6 @@ func await(exited <-chan struct{}, probe func(ctx context.Context) error) error 
 		case <-exited:
 			return errors.New("it exited")
 		case <-time.After(probePause):
-		}
-	}
-}
-
-// Stop shuts the server down cleanly and waits for it.
-func (p *process) Stop() { p.end(p.stopSignal) }
-
-// Kill ends the server as a crash would, and waits for it.
-func (p *process) Kill() { p.end(p.abortSignal) }
-
-// Close ends the server and removes its data. It is safe to repeat.
-func (p *process) Close() {
-	p.Kill()
-	_ = os.RemoveAll(p.dir) // a leftover temporary directory fails no test
-}
-
-// Freeze suspends the server: its sockets stay open, and nothing answers.
-func (p *process) Freeze() { p.signalAll(syscall.SIGSTOP) }
-
-// Thaw undoes Freeze.
-func (p *process) Thaw() { p.signalAll(syscall.SIGCONT) }
-
-func (p *process) end(signal syscall.Signal) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.endLocked(signal)
-}
-
-func (p *process) endLocked(signal syscall.Signal) {
-	if !p.runningLocked() {
-		return
-	}
-	_ = p.child.Signal(signal) // fails only if it has just exited
-	p.signalAllLocked(syscall.SIGCONT)
-	select {
-	case <-p.exited:
-	case <-time.After(stopTimeout):
-		p.signalAllLocked(syscall.SIGKILL)
-		<-p.exited
-	}
-}
-
-func (p *process) signalAll(signal syscall.Signal) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.signalAllLocked(signal)
-}
-
-// signalAllLocked finds the server's children by their parent, because each of
-// Postgres's leads a process group of its own.
-func (p *process) signalAllLocked(signal syscall.Signal) {
-	if !p.runningLocked() || p.child.Signal(signal) != nil {
-		return
-	}
-	children, _ := exec.Command("pgrep", "-P", strconv.Itoa(p.child.Pid)).Output() // fails if there are none
-	for field := range strings.FieldsSeq(string(children)) {
-		if pid, err := strconv.Atoi(field); err == nil {
-			_ = syscall.Kill(pid, signal)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -102,4 +103,25 @@ func TestServerEndsWithItsParent(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestPgBouncerReachesItsDatabase(t *testing.T) {
+	t.Parallel()
+	direct := PostgresURL(t)
+	check(t, execSQL(t.Context(), direct, "CREATE TABLE kept ()"))
+	check(t, execSQL(t.Context(), StartPgBouncer(t, direct).URL(), "SELECT FROM kept"))
+}
+
+func TestNginxServesItsConfiguration(t *testing.T) {
+	t.Parallel()
+	server := StartNginx(t, NginxOptions{Server: "return 204;"})
+	response, err := http.Get(server.URL())
+	check(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusNoContent {
+		t.Fatalf("got %s", response.Status)
+	}
+	if server.Kill(); server.accepts(t.Context()) == nil {
+		t.Fatal("a worker outlived the server")
+	}
 }
