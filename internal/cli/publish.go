@@ -117,5 +117,5 @@ func readInput(system *System, path string) ([]byte, error) {
 	if path == "-" {
 		return io.ReadAll(system.Stdin)
 	}
-	return os.ReadFile(path) //nolint:gosec // The user chooses the file.
+	return os.ReadFile(path)
 }

@@ -105,7 +105,7 @@ func (l *loader) checkAuthorities(key, path string) {
 	if path == "" {
 		return
 	}
-	content, err := os.ReadFile(path) //nolint:gosec // The operator chooses the file.
+	content, err := os.ReadFile(path)
 	if err != nil {
 		l.fail(key, "cannot be read: %v", err)
 	} else if !x509.NewCertPool().AppendCertsFromPEM(content) {

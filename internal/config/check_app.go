@@ -64,7 +64,7 @@ func (l *loader) checkJWT(key string, jwt JWT) {
 	if jwt.TenantClaim == "" {
 		l.fail(key+".tenant_claim", "must not be empty")
 	}
-	if jwt.Cookie != "" && (&http.Cookie{Name: jwt.Cookie}).Valid() != nil { //nolint:gosec // Only the name is checked; no cookie is set.
+	if jwt.Cookie != "" && (&http.Cookie{Name: jwt.Cookie}).Valid() != nil {
 		l.fail(key+".cookie", "must be a cookie's name, without spaces or separators")
 	}
 }

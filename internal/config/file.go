@@ -34,7 +34,7 @@ func (l *loader) readFile(path string, cfg *Config) bool {
 
 // parseFile returns nil for a file without settings.
 func parseFile(path string) (root *yaml.Node, err error) {
-	content, err := os.ReadFile(path) //nolint:gosec // The operator chooses the file.
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (l *loader) expand(text string) (expanded string, err error) {
 func (l *loader) resolve(reference string) (string, error) {
 	name, closed := strings.CutSuffix(strings.TrimPrefix(reference, "${"), "}")
 	if path, isFile := strings.CutPrefix(name, "file:"); isFile && closed {
-		content, err := os.ReadFile(path) //nolint:gosec // The operator chooses the file.
+		content, err := os.ReadFile(path)
 		if err != nil {
 			return "", fmt.Errorf("refers to a file that cannot be read: %w", err)
 		}
