@@ -1,0 +1,180 @@
+package conn
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/belfry-gateway/belfry/conn/feed"
+	"github.com/belfry-gateway/belfry/fanout"
+	"github.com/belfry-gateway/belfry/inbox"
+)
+
+const (
+	arrivalBatch  = 256
+	maxDeliveries = 4096
+)
+
+// delivery is a message for one room.
+type delivery struct {
+	room    *room
+	message *fanout.Message
+}
+
+func (l *lane) run(ctx context.Context) {
+	var batch []arrival
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.gapTimer.C:
+			l.locked(l.expireGapsLocked)
+		case <-l.arrivals.ready:
+			batch = l.arrivals.take(batch, arrivalBatch)
+			l.deliver(batch)
+		}
+	}
+}
+
+// deliver keeps each client's messages in order, and writes those that came
+// together at once.
+func (l *lane) deliver(batch []arrival) {
+	defer func() {
+		for i := range batch {
+			l.arrivalBytes.Add(-batch[i].weight())
+		}
+		clear(batch)
+	}()
+	for rest := batch; len(rest) > 0; {
+		l.locked(func() { rest = rest[l.deliverSomeLocked(rest):] })
+	}
+}
+
+// deliverSomeLocked handles the first arrivals that go together, and counts them.
+func (l *lane) deliverSomeLocked(batch []arrival) (count int) {
+	if batch[0].isBroadcast() {
+		return l.broadcastLocked(batch)
+	}
+	l.deliveries = l.deliveries[:0]
+	for count < len(batch) && !batch[count].isBroadcast() && len(l.deliveries) < maxDeliveries {
+		l.addressLocked(&batch[count])
+		count++
+	}
+	slices.SortStableFunc(l.deliveries, func(a, b delivery) int { return cmp.Compare(a.room.serial, b.room.serial) })
+	for rest := l.deliveries; len(rest) > 0; {
+		end := 1
+		for end < len(rest) && rest[end].room == rest[0].room {
+			end++
+		}
+		l.deliverToRoomLocked(rest[:end])
+		rest = rest[end:]
+	}
+	clear(l.deliveries)
+	return count
+}
+
+// addressLocked adds a delivery for each room that an arrival is for.
+func (l *lane) addressLocked(next *arrival) {
+	add := func(r *room) {
+		if r != nil {
+			l.deliveries = append(l.deliveries, delivery{r, &next.Message})
+		}
+	}
+	if !next.forTenant {
+		add(l.rooms[next.Channel])
+		return
+	}
+	t := l.tenants[next.Channel]
+	switch {
+	case t == nil:
+	case len(next.Users) > 0:
+		for _, user := range next.Users {
+			add(t.rooms[user])
+		}
+	default:
+		for _, r := range t.rooms {
+			add(r)
+		}
+	}
+}
+
+func (l *lane) deliverToRoomLocked(deliveries []delivery) {
+	deliveries[0].room.each(func(c *client) {
+		out := l.beginLocked(c)
+		for _, d := range deliveries {
+			c.receiveLocked(d.message, out)
+		}
+		out.flush()
+	})
+	for _, d := range deliveries {
+		l.hub.observeLatency(d.message)
+	}
+}
+
+func (c *client) receiveLocked(message *fanout.Message, out *output) {
+	switch message.Kind {
+	case fanout.KindEntries:
+		run := feed.Run{After: inbox.Position{Seq: message.Seq, Tag: message.Tag}, Entries: message.Entries}
+		c.followLocked(c.feed.Receive(run, out), causeGap)
+	case fanout.KindHint:
+		c.followLocked(c.feed.Hint(message.Seq), causeHint)
+	case fanout.KindRecheck:
+		c.followLocked(c.feed.Doubt(), causeRecheck)
+	case fanout.KindLive:
+		out.live(message.Frame)
+	default:
+	}
+}
+
+// broadcastLocked sends the first broadcasts of one tenant, as many as fit a
+// queue, and counts them. Their bytes are framed once for each transport.
+func (l *lane) broadcastLocked(batch []arrival) int {
+	settings := &l.hub.options.Settings
+	count, size := 1, len(batch[0].Frame)+framingBytes
+	for ; count < min(len(batch), settings.QueueFrames); count++ {
+		next := &batch[count]
+		if size += len(next.Frame) + framingBytes; size > int(settings.QueueBytes) || !next.isBroadcast() || next.Channel != batch[0].Channel {
+			break
+		}
+	}
+	batch = batch[:count]
+	t := l.tenants[batch[0].Channel]
+	if t == nil {
+		return count
+	}
+	for _, transport := range [...]Transport{WebSocket, SSE} {
+		l.wires[transport] = l.wires[transport][:0]
+		for i := range batch {
+			l.wires[transport] = transport.appendFrame(l.wires[transport], batch[i].Frame)
+		}
+	}
+	for _, r := range t.rooms {
+		r.each(func(c *client) { l.broadcastToLocked(c, batch) })
+	}
+	for i := range batch {
+		l.hub.observeLatency(&batch[i].Message)
+	}
+	return count
+}
+
+func (l *lane) broadcastToLocked(c *client, batch []arrival) {
+	if c.socket != nil {
+		if wire := l.wires[c.transport]; c.socket.Room().Admits(len(batch), len(wire)) {
+			c.sendLocked(wire, len(batch))
+			return
+		}
+	}
+	out := l.beginLocked(c)
+	for i := range batch {
+		out.live(batch[i].Frame)
+	}
+	out.flush()
+}
+
+func (h *Hub) observeLatency(message *fanout.Message) {
+	if message.SentAt != 0 && (message.Kind == fanout.KindEntries || message.Kind == fanout.KindLive) {
+		// Another replica's clock may be ahead.
+		h.metrics.latency.Observe(max(time.Since(time.UnixMicro(message.SentAt)), 0).Seconds())
+	}
+}

@@ -1,0 +1,57 @@
+// Package linktest makes pairs of connected sockets for tests.
+package linktest
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http/httptest"
+	"testing"
+)
+
+// Link returns the two ends of a new connection. It is not safe for concurrent use.
+type Link func() (server, client net.Conn)
+
+// Pipe makes connections without descriptors or buffers, which suit a fake clock.
+func Pipe(testing.TB) Link { return net.Pipe }
+
+// TCP makes connections over loopback.
+func TCP(t testing.TB) Link {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	return func() (net.Conn, net.Conn) {
+		client, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		server, err := listener.Accept()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return server, client
+	}
+}
+
+// TLS makes connections over loopback that have shaken hands.
+func TLS(t testing.TB) Link {
+	// This server only lends its certificate.
+	lender := httptest.NewTLSServer(nil)
+	lender.Close()
+	clientConfig := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
+	clientConfig.RootCAs.AddCert(lender.Certificate())
+	plain := TCP(t)
+	return func() (net.Conn, net.Conn) {
+		serverEnd, clientEnd := plain()
+		server, client := tls.Server(serverEnd, lender.TLS), tls.Client(clientEnd, clientConfig)
+		served := make(chan error)
+		go func() { served <- server.Handshake() }()
+		if err := errors.Join(client.Handshake(), <-served); err != nil {
+			t.Fatal(err)
+		}
+		return server, client
+	}
+}

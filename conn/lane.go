@@ -1,0 +1,170 @@
+package conn
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
+
+// laneSet has a bit for each lane.
+type laneSet uint64
+
+// lane holds a share of the inboxes, and has one goroutine that delivers to them.
+type lane struct {
+	hub *Hub
+	bit laneSet
+
+	arrivals *queue[arrival]
+	// arrivalBytes is the weight of the arrivals that are not yet delivered.
+	arrivalBytes atomic.Int64
+	gapTimer     *time.Timer
+
+	mu      sync.Mutex
+	rooms   map[string]*room
+	tenants map[string]*tenant
+	// lastSerial numbers the rooms.
+	lastSerial uint64
+	// gaps lists the clients that wait for a missing entry, the earliest due first.
+	gaps []gap
+	// The rest is scratch space.
+	out        output
+	deliveries []delivery
+	wires      [socketTransports][]byte
+}
+
+// room is one inbox's clients. While it exists, its channel is subscribed to.
+type room struct {
+	key    string
+	owner  identity.Inbox
+	hash   identity.Hash
+	serial uint64
+	tenant *tenant
+
+	// Guarded by lane.mu.
+	clients []*client
+	// subscribed is closed once the bus has settled the inbox's channel.
+	subscribed <-chan struct{}
+}
+
+// tenant is one tenant's rooms in one lane, by user.
+type tenant struct {
+	key   string
+	rooms map[string]*room
+}
+
+func newLane(h *Hub, index int) *lane {
+	l := &lane{
+		hub: h, bit: 1 << index, arrivals: newQueue[arrival](), gapTimer: time.NewTimer(gapWait),
+		rooms: map[string]*room{}, tenants: map[string]*tenant{},
+	}
+	l.gapTimer.Stop()
+	return l
+}
+
+func (l *lane) locked(work func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	work()
+}
+
+// laneOf returns the lane of the inbox whose key is the parts, joined.
+func (h *Hub) laneOf(keyParts ...string) *lane {
+	var hash maphash.Hash
+	hash.SetSeed(h.seed)
+	for _, part := range keyParts {
+		_, _ = hash.WriteString(part) // It never fails.
+	}
+	return h.lanes[hash.Sum64()%uint64(len(h.lanes))]
+}
+
+// joinLocked puts a client in its room. The caller subscribes to a room that is new.
+func (l *lane) joinLocked(c *client, key string, owner identity.Inbox) (created bool) {
+	r := l.rooms[key]
+	if created = r == nil; created {
+		r = l.addRoomLocked(key, owner)
+	}
+	r.clients = append(r.clients, c)
+	c.room = r
+	return created
+}
+
+func (l *lane) addRoomLocked(key string, owner identity.Inbox) *room {
+	// The names are cut from the key, so that a room keeps one string alive.
+	userStart := len(key) - len(owner.User)
+	tenantKey := key[:userStart-1]
+	owner = identity.Inbox{App: key[:len(owner.App)], Tenant: tenantKey[len(tenantKey)-len(owner.Tenant):], User: key[userStart:]}
+
+	t := l.tenants[tenantKey]
+	if t == nil {
+		t = &tenant{key: strings.Clone(tenantKey), rooms: map[string]*room{}}
+		l.tenants[t.key] = t
+		l.hub.holdTenant(t.key, l.bit)
+	}
+	l.lastSerial++
+	r := &room{key: key, owner: owner, hash: owner.Hash(), serial: l.lastSerial, tenant: t}
+	l.rooms[key], t.rooms[owner.User] = r, r
+	return r
+}
+
+func (l *lane) leaveLocked(c *client) {
+	r := c.room
+	place := slices.Index(r.clients, c)
+	if r.clients = slices.Delete(r.clients, place, place+1); len(r.clients) > 0 {
+		return
+	}
+	delete(l.rooms, r.key)
+	delete(r.tenant.rooms, r.owner.User)
+	l.hub.options.Bus.Unsubscribe(r.key)
+	if len(r.tenant.rooms) == 0 {
+		delete(l.tenants, r.tenant.key)
+		l.hub.releaseTenant(r.tenant.key, l.bit)
+	}
+}
+
+// each visits the room's clients. visit may end the one that it is given.
+func (r *room) each(visit func(*client)) {
+	for _, c := range slices.Backward(r.clients) {
+		visit(c)
+	}
+}
+
+// tenantHold is the subscription to a tenant's channel, and the lanes that need it.
+type tenantHold struct {
+	lanes      laneSet
+	subscribed <-chan struct{}
+}
+
+func (h *Hub) holdTenant(key string, holder laneSet) {
+	h.tenantsMu.Lock()
+	defer h.tenantsMu.Unlock()
+	hold := h.tenants[key]
+	if hold.lanes == 0 {
+		hold.subscribed = h.options.Bus.Subscribe(key)
+	}
+	hold.lanes |= holder
+	h.tenants[key] = hold
+}
+
+func (h *Hub) releaseTenant(key string, holder laneSet) {
+	h.tenantsMu.Lock()
+	defer h.tenantsMu.Unlock()
+	hold := h.tenants[key]
+	if hold.lanes &^= holder; hold.lanes != 0 {
+		h.tenants[key] = hold
+		return
+	}
+	delete(h.tenants, key)
+	h.options.Bus.Unsubscribe(key)
+}
+
+// tenantHeld returns the zero hold unless channel is that of a tenant with clients here.
+func (h *Hub) tenantHeld(channel string) tenantHold {
+	h.tenantsMu.RLock()
+	defer h.tenantsMu.RUnlock()
+	return h.tenants[channel]
+}

@@ -1,0 +1,116 @@
+package socket
+
+import (
+	"io"
+	"sync"
+
+	"github.com/belfry-gateway/belfry/internal/routine"
+)
+
+const (
+	readBufferBytes = 16 << 10
+	// TLS buffers whole records itself, so a small buffer costs no system calls.
+	indirectBufferBytes = 256
+)
+
+var readBuffers = sync.Pool{New: func() any { return new([readBufferBytes]byte) }}
+
+// reader passes what arrives on sockets to their handlers, and closes a socket
+// whose peer has gone.
+type reader interface {
+	// watch starts reading. It is called with Socket.mu held.
+	watch(s *Socket) error
+	// stop is called once every socket is closed.
+	stop()
+}
+
+// Listen passes unread to the handler, and then whatever the peer sends. It is
+// called once.
+func (s *Socket) Listen(unread []byte) {
+	if len(unread) > 0 {
+		s.handler.Received(unread)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state == dead {
+		return
+	}
+	watcher := s.pool.reader
+	if !s.direct {
+		watcher = parkedReader{}
+	}
+	if err := watcher.watch(s); err != nil {
+		s.pool.log.Warn("cannot read from a connection", "error", err)
+		s.closeLocked(false)
+	}
+}
+
+// parkedReader keeps a goroutine for each socket. It works everywhere.
+type parkedReader struct{}
+
+func (parkedReader) watch(s *Socket) error {
+	if s.direct {
+		s.pool.spawn("socket reader", s.readDirect)
+	} else {
+		s.pool.spawn("socket reader", s.readIndirect)
+	}
+	return nil
+}
+
+func (parkedReader) stop() {}
+
+// readDirect borrows a buffer only while there is something to read.
+func (s *Socket) readDirect() {
+	defer s.Close()
+	var buffer *[readBufferBytes]byte
+	var count int
+	attempt := func(fd uintptr) bool {
+		buffer, _ = readBuffers.Get().(*[readBufferBytes]byte)
+		var err error
+		if count, err = readNow(fd, buffer[:]); count == 0 {
+			readBuffers.Put(buffer)
+			buffer = nil
+		}
+		return count > 0 || err != nil
+	}
+	for s.raw.Read(attempt) == nil && count > 0 {
+		s.handler.Received(buffer[:count])
+		readBuffers.Put(buffer)
+	}
+}
+
+func (s *Socket) readIndirect() {
+	defer s.Close()
+	buffer := make([]byte, indirectBufferBytes)
+	for {
+		count, err := s.conn.Read(buffer)
+		if count > 0 {
+			s.handler.Received(buffer[:count])
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// readNow reads what has arrived, which may be nothing.
+func readNow(fd uintptr, buffer []byte) (int, error) {
+	count, err := readDescriptor(fd, buffer)
+	switch {
+	case wouldBlock(err):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	case count == 0:
+		return 0, io.EOF
+	}
+	return count, nil
+}
+
+// closeOnPanic, when deferred, confines a handler's panic to its own socket.
+func (s *Socket) closeOnPanic() {
+	if cause := recover(); cause != nil {
+		routine.Report(s.pool.log, "socket", cause)
+		s.Close()
+	}
+}
