@@ -31,7 +31,7 @@ var (
 
 	EventTooLarge      = define("4-004-0001", "event_too_large", 413, "One event is larger than the limit.")
 	RequestTooLarge    = define("4-004-0002", "request_too_large", 413, "The body, after decompression, or the batch is larger than the limit.")
-	TooManyRecipients  = define("4-004-0003", "too_many_recipients", 413, "The event or the request has more recipients than the limit.")
+	TooManyRecipients  = define("4-004-0003", "too_many_recipients", 413, "The request has more recipients than the limit.")
 	HeadersTooLarge    = define("4-004-0004", "headers_too_large", 431, "The request line and headers are larger than the limit.")
 	RateLimited        = define("4-004-0005", "rate_limited", 429, "The tenant or the client is over its rate.")
 	TooManyConnections = define("4-004-0006", "too_many_connections", 429, "The user is at the connection cap.")

@@ -1,0 +1,162 @@
+package document
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
+
+// Value is one well-formed JSON value, whose text is not checked yet. What its
+// methods return does not point into it, unless it is a Value too.
+type Value []byte
+
+func (v Value) kind() byte { return v[0] }
+
+func (v Value) describe() string {
+	switch v.kind() {
+	case '"':
+		return "a string"
+	case '{':
+		return "an object"
+	case '[':
+		return "an array"
+	}
+	return errs.Excerpt(string(v))
+}
+
+// Text reads a string.
+func (v Value) Text(field string) (string, error) {
+	if v.kind() != '"' {
+		return "", errs.InvalidField.Field(field, "must be a string, not %s", v.describe())
+	}
+	if !utf8.Valid(v) {
+		return "", errs.InvalidField.Field(field, "must be valid UTF-8")
+	}
+	if bytes.IndexByte(v, '\\') < 0 {
+		return string(v[1 : len(v)-1]), nil
+	}
+	text, err := jsontext.AppendUnquote(nil, v)
+	if err != nil {
+		return "", errs.InvalidField.Field(field, "holds half of a surrogate pair, which is not text")
+	}
+	return string(text), nil
+}
+
+// Label reads a string, or an integer as its exact digits.
+func (v Value) Label(field string) (string, error) {
+	if v.kind() == '"' {
+		return v.Text(field)
+	}
+	if digits := string(v); identity.IsInteger(digits) {
+		return digits, nil
+	}
+	return "", errs.InvalidField.Field(field, "must be a string or an integer, as in \"42\", not %s", v.describe())
+}
+
+// Name reads a tenant's or a user's name.
+func (v Value) Name(field string) (string, error) {
+	name, err := v.Label(field)
+	if err != nil {
+		return "", err
+	}
+	return name, CheckName(field, name)
+}
+
+// CheckName refuses a name that no tenant or user can have.
+func CheckName(field, name string) error {
+	if err := identity.CheckName(name); err != nil {
+		return errs.InvalidField.Field(field, "%v", err)
+	}
+	return nil
+}
+
+// Names reads an array of at most limit distinct users, and sorts them.
+func (v Value) Names(field string, limit int) ([]string, error) {
+	elements, err := v.Elements(field, `["42"]`)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(elements))
+	for i, element := range elements {
+		if names[i], err = element.Name(field); err != nil {
+			// Naming the element costs an allocation, so it waits for a failure.
+			_, err = element.Name(Index(field, i))
+			return nil, err
+		}
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) > limit {
+		return nil, errs.InvalidField.Field(field, "must have at most %d users, not %d", limit, len(names))
+	}
+	return names, nil
+}
+
+// Index names an element of an array.
+func Index(field string, i int) string {
+	return field + "[" + strconv.Itoa(i) + "]"
+}
+
+// Elements splits an array. example shows a right one.
+func (v Value) Elements(field, example string) ([]Value, error) {
+	if v.kind() != '[' {
+		return nil, errs.InvalidField.Field(field, "must be an array, as in %q: %s, not %s", field, example, v.describe())
+	}
+	var elements []Value
+	err := walk(v, func(_, element Value) { elements = append(elements, element) })
+	return elements, err
+}
+
+// Members splits an object. example shows a right one.
+func (v Value) Members(field, example string) ([]Member, error) {
+	if v.kind() != '{' {
+		return nil, errs.InvalidField.Field(field, "must be an object, as in %s, not %s", example, v.describe())
+	}
+	return Object(v)
+}
+
+// Bool reads true or false.
+func (v Value) Bool(field string) (bool, error) {
+	if v.kind() != 't' && v.kind() != 'f' {
+		return false, errs.InvalidField.Field(field, "must be true or false, not %s", v.describe())
+	}
+	return v.kind() == 't', nil
+}
+
+// Positive reads an integer from 1 to 2^31-1.
+func (v Value) Positive(field string) (int64, error) {
+	number, err := strconv.ParseInt(string(v), 10, 32)
+	if err != nil || number < 1 {
+		return 0, errs.InvalidField.Field(field, "must be an integer from 1 to 2147483647, not %s", v.describe())
+	}
+	return number, nil
+}
+
+// Choice reads one of a few strings.
+func (v Value) Choice(field string, choices ...string) (string, error) {
+	text, err := v.Text(field)
+	if err != nil || !slices.Contains(choices, text) {
+		return "", errs.InvalidField.Field(field, "must be one of %s, not %s", strings.Join(choices, ", "), errs.Excerpt(string(v)))
+	}
+	return text, nil
+}
+
+// Time reads an RFC 3339 time, in UTC and to the microsecond as it is stored.
+func (v Value) Time(field string) (time.Time, error) {
+	text, _ := v.Text(field) // what is not text fails to parse below
+	// RFC 3339 allows lower case, and a space for the T.
+	at, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+	at = at.UTC().Truncate(time.Microsecond)
+	if err != nil || at.Year() < 1 || at.Year() > 9999 {
+		return time.Time{}, errs.InvalidField.Field(field,
+			"must be an RFC 3339 time with an offset, as in \"2027-01-05T09:00:00+01:00\", not %s", errs.Excerpt(string(v)))
+	}
+	return at, nil
+}

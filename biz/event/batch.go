@@ -1,0 +1,56 @@
+package event
+
+import (
+	"strconv"
+
+	"github.com/belfry-gateway/belfry/biz/document"
+	"github.com/belfry-gateway/belfry/internal/errs"
+)
+
+// MaxBatch bounds the events of one batch.
+const MaxBatch = 1000
+
+// Parsed is one element of a batch: an event, or why it is none.
+type Parsed struct {
+	Event *Event
+	Err   error
+}
+
+// ParseBatch validates each event of {"events": [...]}. Its own error refuses
+// the batch as a whole. A default id gets each event's index appended.
+func ParseBatch(raw []byte, options Options) ([]Parsed, error) {
+	fields, err := document.Fields(raw, "events")
+	if err != nil {
+		return nil, err
+	}
+	if fields["events"] == nil {
+		return nil, errs.MissingField.Field("events", `is required, as in {"events": [{...}]}`)
+	}
+	elements, err := fields["events"].Elements("events", "[{...}]")
+	if err != nil {
+		return nil, err
+	}
+	if len(elements) > MaxBatch {
+		return nil, errs.RequestTooLarge.Field("events", "has %d events; the limit is %d", len(elements), MaxBatch)
+	}
+
+	batch := make([]Parsed, len(elements))
+	key, recipients := options.DefaultID, 0
+	for i, element := range elements {
+		if key != "" {
+			options.DefaultID = key + ":" + strconv.Itoa(i)
+		}
+		if batch[i].Event, batch[i].Err = Parse(element, options); batch[i].Err == nil {
+			recipients += len(batch[i].Event.Users)
+		}
+	}
+	return batch, CheckRecipients(recipients, options)
+}
+
+// CheckRecipients refuses a request that names too many users in all.
+func CheckRecipients(recipients int, options Options) error {
+	if limit := options.Limits.RequestRecipients; recipients > limit {
+		return errs.TooManyRecipients.New("the request has %d recipients; the limit is %d", recipients, limit)
+	}
+	return nil
+}
