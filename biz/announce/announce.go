@@ -1,0 +1,156 @@
+// Package announce tells open connections, on every replica, what the store has
+// committed. It may lose a message: the outbox relay, and failing that each
+// replica's sweep, makes up for it.
+package announce
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/belfry-gateway/belfry/conn/frame"
+	"github.com/belfry-gateway/belfry/fanout"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/routine"
+)
+
+const (
+	stageBytes    = 32 << 20
+	remoteTimeout = 2 * time.Second
+	clearInterval = 200 * time.Millisecond
+	storeTimeout  = 5 * time.Second
+)
+
+// Options configures an Announcer.
+type Options struct {
+	Bus     fanout.Bus
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// announcement is a commit, which is encoded off the writer's goroutine, or
+// messages that are ready.
+type announcement struct {
+	commit   inbox.Commit
+	messages []fanout.Message
+	size     int
+}
+
+// Announcer sends in the order in which it is told. Its methods may be called
+// concurrently.
+type Announcer struct {
+	bus     fanout.Bus
+	log     *slog.Logger
+	metrics *metrics
+	outbox  inbox.Outbox
+
+	// This replica's connections never wait for Redis, so each has a stage.
+	local, remote *stage
+	background    *routine.Group
+
+	mu        sync.Mutex
+	announced []int64
+}
+
+// New returns an announcer that is ready to be a store's commit hook.
+func New(options Options) *Announcer {
+	a := &Announcer{
+		bus:        options.Bus,
+		log:        options.Logger,
+		metrics:    newMetrics(options.Metrics),
+		background: routine.NewGroup(options.Logger),
+	}
+	a.remote = startStage(options.Logger, a.sendRemote)
+	a.local = startStage(options.Logger, a.sendLocal)
+	return a
+}
+
+// Start begins to clear and to relay the store's outbox.
+func (a *Announcer) Start(outbox inbox.Outbox) {
+	a.outbox = outbox
+	a.background.Every("outbox", clearInterval, a.clearOutbox)
+	a.background.Every("outbox", relayInterval, newRelay(a).run)
+}
+
+// Stop sends what it holds. It is safe to repeat.
+func (a *Announcer) Stop() {
+	a.local.stop()
+	a.remote.stop()
+	a.background.Stop()
+	a.clearOutbox(context.Background())
+}
+
+// Committed is an inbox.CommitHook.
+func (a *Announcer) Committed(commit inbox.Commit) {
+	if !a.local.add(announcement{commit: commit, size: heldBytes(commit)}) {
+		a.metrics.lost.WithLabelValues(lostBacklog).Inc()
+	}
+}
+
+// SendLive sends an event to the connections that are open now. It reports
+// false if there is no room for it.
+func (a *Announcer) SendLive(event *inbox.Event) bool {
+	messages := liveMessages(event)
+	size := len(messages)*(event.Size()+frame.Overhead) + len(event.Users)*hintBytes
+	return a.local.add(announcement{messages: messages, size: size})
+}
+
+func (a *Announcer) sendLocal(batch []announcement) {
+	for _, next := range batch {
+		if next.messages == nil {
+			next.messages, next.size = commitMessages(next.commit)
+			next.commit.Changes = nil
+		}
+		if !a.remote.add(next) {
+			a.metrics.lost.WithLabelValues(lostBacklog).Inc()
+		}
+		a.bus.PublishLocal(next.messages)
+	}
+}
+
+func (a *Announcer) sendRemote(batch []announcement) {
+	var messages []fanout.Message
+	var rows []int64
+	for _, next := range batch {
+		messages = append(messages, next.messages...)
+		if next.commit.OutboxID != 0 {
+			rows = append(rows, next.commit.OutboxID)
+		}
+	}
+	if err := a.publishRemote(context.Background(), messages); err != nil {
+		a.metrics.lost.WithLabelValues(lostUnreachable).Add(float64(len(batch)))
+		return
+	}
+	a.mu.Lock()
+	a.announced = append(a.announced, rows...)
+	a.mu.Unlock()
+}
+
+func (a *Announcer) publishRemote(ctx context.Context, messages []fanout.Message) error {
+	ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
+	defer cancel()
+	err := a.bus.PublishRemote(ctx, messages)
+	if err != nil {
+		// The bus logs the outage once; this would repeat it for every commit.
+		a.log.Debug("could not reach the other replicas", "error", err)
+	}
+	return err
+}
+
+func (a *Announcer) clearOutbox(ctx context.Context) {
+	a.mu.Lock()
+	rows := a.announced
+	a.announced = nil
+	a.mu.Unlock()
+	if len(rows) == 0 || a.outbox == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	if err := a.outbox.ClearOutbox(ctx, rows); err != nil {
+		a.log.Warn("left announced outbox rows to the relay", "rows", len(rows), "error", err)
+	}
+}

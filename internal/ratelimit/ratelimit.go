@@ -1,0 +1,64 @@
+// Package ratelimit keeps a token bucket for each key that has been busy lately.
+package ratelimit
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/belfry-gateway/belfry/internal/config"
+)
+
+// Limiter may be used concurrently.
+type Limiter[Key comparable] struct {
+	perSecond rate.Limit
+	burst     int
+
+	mu      sync.Mutex
+	buckets map[Key]*rate.Limiter
+}
+
+// New returns a limiter, which allows everything if the rate is off.
+func New[Key comparable](setting config.Rate) *Limiter[Key] {
+	burst := setting.Burst
+	if burst <= 0 {
+		burst = int(math.Ceil(setting.PerSecond))
+	}
+	return &Limiter[Key]{perSecond: rate.Limit(setting.PerSecond), burst: burst, buckets: map[Key]*rate.Limiter{}}
+}
+
+// Take spends one token and returns 0, or returns how long until there is one.
+func (l *Limiter[Key]) Take(key Key) time.Duration {
+	if l.perSecond <= 0 {
+		return 0
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	bucket := l.buckets[key]
+	if bucket == nil {
+		bucket = rate.NewLimiter(l.perSecond, l.burst)
+		l.buckets[key] = bucket
+	}
+	now := time.Now()
+	if bucket.AllowN(now, 1) {
+		return 0
+	}
+	return max(1, time.Duration((1-bucket.TokensAt(now))/float64(l.perSecond)*float64(time.Second)))
+}
+
+// Forget drops the buckets that are full again, which a new one would be too.
+func (l *Limiter[Key]) Forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// A new map, since a map keeps the memory of its busiest moment.
+	busy := map[Key]*rate.Limiter{}
+	now := time.Now()
+	for key, bucket := range l.buckets {
+		if bucket.TokensAt(now) < float64(l.burst) {
+			busy[key] = bucket
+		}
+	}
+	l.buckets = busy
+}
