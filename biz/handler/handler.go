@@ -1,0 +1,39 @@
+// Package handler turns requests into calls of the use cases, and their results
+// into replies.
+package handler
+
+import (
+	"context"
+
+	"github.com/cloudwego/hertz/pkg/app"
+
+	"github.com/belfry-gateway/belfry/biz/health"
+	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/conn"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/ratelimit"
+)
+
+// API serves every route. Its fields are set before the first request.
+type API struct {
+	Limits          *config.Limits
+	TenantPublishes *ratelimit.Limiter[identity.Tenant]
+	Publisher       *publish.Publisher
+	Lister          inbox.Lister
+	Hub             *conn.Hub
+	Health          *health.Monitor
+}
+
+// Livez answers while the process runs.
+func (api *API) Livez(_ context.Context, c *app.RequestContext) error {
+	status, body := api.Health.Live()
+	return reply(c, status, body)
+}
+
+// Readyz says whether this replica should get traffic.
+func (api *API) Readyz(_ context.Context, c *app.RequestContext) error {
+	status, body := api.Health.Ready()
+	return reply(c, status, body)
+}

@@ -1,0 +1,121 @@
+package handler
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/cloudwego/hertz/pkg/app"
+
+	"github.com/belfry-gateway/belfry/biz/middleware"
+	"github.com/belfry-gateway/belfry/conn/frame"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/router_gen/model"
+)
+
+const maxItemIDs = 1000
+
+// ListInbox lists one page of items.
+func (api *API) ListInbox(ctx context.Context, c *app.RequestContext, params model.ListInboxParams) error {
+	query, err := listQuery(params)
+	if err != nil {
+		return err
+	}
+	id := middleware.CallOf(ctx).Inbox
+	listing, err := api.Lister.List(ctx, id, query)
+	if err != nil {
+		return err
+	}
+	replyEncoded(c, http.StatusOK, encodeListing(id, listing))
+	return nil
+}
+
+func listQuery(params model.ListInboxParams) (query inbox.Query, err error) {
+	query = inbox.Query{Status: inbox.StatusFilter(orZero(params.Status)), Category: orZero(params.Category), Type: orZero(params.Type)}
+	if query.Status != inbox.ListCurrent && !params.Status.Valid() {
+		return query, errs.InvalidField.Field("status", "must be one of unread, read, archived, all, not %q", errs.Excerpt(string(query.Status)))
+	}
+	if query.Limit, err = pageSize(params.Limit, defaultPageSize, maxPageSize); err != nil {
+		return query, err
+	}
+	if page := orZero(params.Page); page != "" {
+		var valid bool
+		if query.Before, valid = frame.ParseItemID(page); !valid {
+			return query, refusePage()
+		}
+	}
+	if params.ID != nil {
+		if query.Seqs, err = itemNumbers("id", *params.ID); len(query.Seqs) == 0 {
+			// No item is numbered below 1, whereas no numbers would filter nothing.
+			query.Before = 1
+		}
+	}
+	return query, err
+}
+
+// itemNumbers skips ids that no item can have, as the store skips unknown ones.
+func itemNumbers(field string, ids []string) ([]int64, error) {
+	if len(ids) > maxItemIDs {
+		return nil, errs.InvalidField.Field(field, "must have at most %d ids, not %d", maxItemIDs, len(ids))
+	}
+	seqs := make([]int64, 0, len(ids))
+	for _, id := range ids {
+		if seq, valid := frame.ParseItemID(id); valid {
+			seqs = append(seqs, seq)
+		}
+	}
+	return seqs, nil
+}
+
+// encodeListing writes a model.InboxPage with the encoder that frames use, so
+// that an item has the same bytes in both.
+func encodeListing(id identity.Inbox, listing inbox.Listing) []byte {
+	size := frame.Overhead
+	for _, item := range listing.Items {
+		size += frame.Overhead + item.Size()
+	}
+	body := append(make([]byte, 0, size), `{"items":[`...)
+	for i, item := range listing.Items {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = frame.AppendItem(body, item)
+	}
+	next := "null"
+	if listing.More {
+		next = strconv.Quote(frame.ItemID(listing.Items[len(listing.Items)-1].Seq))
+	}
+	head := listing.Head
+	body = append(append(body, `],"next":`...), next...)
+	body = frame.AppendCursor(append(body, `,"cursor":"`...), id.Hash(), head.Position)
+	body = strconv.AppendInt(append(body, `","version":`...), head.Seq, 10)
+	body = frame.AppendCounts(append(body, `,"counts":`...), head.Counts, head.Seq)
+	return append(body, "}\n"...)
+}
+
+// CountInbox counts unread and unseen items.
+func (api *API) CountInbox(ctx context.Context, c *app.RequestContext, params model.CountInboxParams) error {
+	byCategory := orZero(params.By) != ""
+	if byCategory && !params.By.Valid() {
+		return errs.InvalidField.Field("by", "must be category, not %q", errs.Excerpt(string(*params.By)))
+	}
+	tally, err := api.Lister.Count(ctx, middleware.CallOf(ctx).Inbox, byCategory)
+	if err != nil {
+		return err
+	}
+	counts := countsModel(tally.Head)
+	if byCategory {
+		categories := make(map[string]model.CategoryCounts, len(tally.Categories))
+		for name, category := range tally.Categories {
+			categories[name] = model.CategoryCounts(category)
+		}
+		counts.Categories = &categories
+	}
+	return reply(c, http.StatusOK, counts)
+}
+
+func countsModel(head inbox.Head) model.Counts {
+	return model.Counts{Unread: head.Counts.Unread, Unseen: head.Counts.Unseen, Version: head.Seq}
+}

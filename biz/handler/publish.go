@@ -1,0 +1,152 @@
+package handler
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/cloudwego/hertz/pkg/app"
+
+	"github.com/belfry-gateway/belfry/biz/event"
+	"github.com/belfry-gateway/belfry/biz/failure"
+	"github.com/belfry-gateway/belfry/biz/middleware"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/httpd"
+	"github.com/belfry-gateway/belfry/router_gen/model"
+)
+
+// PublishEvent publishes one event.
+func (api *API) PublishEvent(ctx context.Context, c *app.RequestContext, params model.PublishEventParams) error {
+	body, err := api.readBody(ctx, c)
+	if err != nil {
+		return err
+	}
+	options := api.parseOptions(ctx, params)
+	parsed, err := event.Parse(body, options)
+	if err != nil {
+		return err
+	}
+	middleware.CallOf(ctx).Traceparent = parsed.Traceparent
+	if err := event.CheckRecipients(len(parsed.Users), options); err != nil {
+		return err
+	}
+	if refusal := api.limitTenant(parsed); refusal != nil {
+		return refusal
+	}
+	return replyPublished(ctx, c, parsed.ID, api.Publisher.Publish(ctx, []*event.Event{parsed})[0])
+}
+
+// PublishBatch publishes each good event of a batch.
+func (api *API) PublishBatch(ctx context.Context, c *app.RequestContext, params model.PublishBatchParams) error {
+	body, err := api.readBody(ctx, c)
+	if err != nil {
+		return err
+	}
+	batch, err := event.ParseBatch(body, api.parseOptions(ctx, model.PublishEventParams(params)))
+	if err != nil {
+		return err
+	}
+	events := api.admitBatch(c, batch)
+	outcomes := api.Publisher.Publish(ctx, events)
+
+	call := middleware.CallOf(ctx)
+	results := make([]model.BatchResult, len(batch))
+	for i, parsed := range batch {
+		if parsed.Err != nil {
+			results[i].Error = new(errorModel(failure.Explain(parsed.Err), call.RequestID))
+			continue
+		}
+		outcome := outcomes[0]
+		if outcomes = outcomes[1:]; outcome.Err != nil {
+			results[i].Error = new(errorModel(explainOutcome(call, parsed.Event.ID, outcome), call.RequestID))
+			continue
+		}
+		result := publishResult(parsed.Event.ID, outcome)
+		results[i] = model.BatchResult{ID: result.ID, Status: &result.Status, Recipients: result.Recipients, Replayed: result.Replayed}
+	}
+	return reply(c, http.StatusOK, model.BatchResults{Results: results})
+}
+
+func (api *API) readBody(ctx context.Context, c *app.RequestContext) ([]byte, error) {
+	return httpd.ReadBody(ctx, c, int(api.Limits.RequestBytes))
+}
+
+func (api *API) parseOptions(ctx context.Context, params model.PublishEventParams) event.Options {
+	return event.Options{
+		App:         middleware.CallOf(ctx).App,
+		Limits:      api.Limits,
+		DefaultID:   orZero(params.IdempotencyKey),
+		Traceparent: orZero(params.Traceparent),
+	}
+}
+
+func (api *API) limitTenant(parsed *event.Event) *errs.Error {
+	wait := api.TenantPublishes.Take(parsed.Tenant)
+	if wait == 0 {
+		return nil
+	}
+	refusal := errs.RateLimited.New("the tenant is over its limit of %g events a second", api.Limits.TenantPublishes.PerSecond)
+	refusal.RetryAfter = wait
+	return refusal
+}
+
+// admitBatch returns the events to publish, and gives the others an error. Once
+// a tenant is over its rate, its later events are refused too, to keep their order.
+func (api *API) admitBatch(c *app.RequestContext, batch []event.Parsed) []*event.Event {
+	events := make([]*event.Event, 0, len(batch))
+	limited := map[string]*errs.Error{}
+	for i, parsed := range batch {
+		if parsed.Err != nil {
+			continue
+		}
+		refusal := limited[parsed.Event.Tenant.Name]
+		if refusal == nil {
+			refusal = api.limitTenant(parsed.Event)
+		}
+		if refusal == nil {
+			events = append(events, parsed.Event)
+			continue
+		}
+		limited[parsed.Event.Tenant.Name], batch[i].Err = refusal, refusal
+		setRetryAfter(c, refusal)
+	}
+	return events
+}
+
+// explainOutcome keeps the cause of our own failures for the log.
+func explainOutcome(call *middleware.Call, id string, outcome inbox.Outcome) *errs.Error {
+	refusal := failure.ExplainPublish(outcome.Err, id)
+	if refusal.Kind.Status >= http.StatusInternalServerError {
+		call.Err = outcome.Err
+	} else if call.Err == nil {
+		call.Err = refusal
+	}
+	return refusal
+}
+
+func replyPublished(ctx context.Context, c *app.RequestContext, id string, outcome inbox.Outcome) error {
+	if outcome.Err != nil {
+		replyRefusal(ctx, c, explainOutcome(middleware.CallOf(ctx), id, outcome))
+		return nil
+	}
+	if outcome.Replayed {
+		c.Header("Idempotent-Replayed", "true")
+	}
+	status := http.StatusAccepted
+	switch outcome.Status {
+	case inbox.StatusStored:
+		status = http.StatusCreated
+	case inbox.StatusRetracted:
+		status = http.StatusOK
+	default:
+	}
+	return reply(c, status, publishResult(id, outcome))
+}
+
+func publishResult(id string, outcome inbox.Outcome) model.PublishResult {
+	result := model.PublishResult{ID: id, Status: model.EventStatus(outcome.Status), Replayed: outcome.Replayed}
+	if outcome.Recipients > 0 {
+		result.Recipients = &outcome.Recipients
+	}
+	return result
+}

@@ -1,0 +1,100 @@
+// Package middleware is what every request passes through before its handler.
+package middleware
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/cloudwego/hertz/pkg/app"
+	"github.com/cloudwego/hertz/pkg/route"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/belfry-gateway/belfry/biz/auth"
+	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/ratelimit"
+	router "github.com/belfry-gateway/belfry/router_gen"
+)
+
+// Options configures the chain.
+type Options struct {
+	Apps           map[string]*config.App
+	Auth           *auth.Authenticator
+	ClientRequests *ratelimit.Limiter[identity.Inbox]
+	Logger         *slog.Logger
+	Metrics        prometheus.Registerer
+}
+
+// Handler serves the routes, and answers for one that failed.
+type Handler interface {
+	router.Handler
+	Fail(ctx context.Context, c *app.RequestContext, err error)
+}
+
+// step serves a request, or returns why not.
+type step func(ctx context.Context, c *app.RequestContext) error
+
+type chain struct {
+	Options
+	handler Handler
+	metrics *metrics
+}
+
+// Mount adds every route to the engine, and answers for paths that have none.
+func Mount(engine *route.Engine, handler Handler, options Options) {
+	m := &chain{Options: options, handler: handler, metrics: newMetrics(options.Metrics)}
+	for _, route := range router.Routes() {
+		engine.Handle(route.Method, route.Path, m.around(route, func(ctx context.Context, c *app.RequestContext) error {
+			return route.Serve(ctx, c, handler)
+		})...)
+	}
+	unmatched := &router.Route{Name: "unmatched"}
+	engine.NoRoute(m.around(unmatched, func(_ context.Context, c *app.RequestContext) error {
+		return errs.RouteNotFound.New("no route has the path %q", errs.Excerpt(string(c.Path())))
+	})...)
+	engine.NoMethod(m.around(unmatched, func(_ context.Context, c *app.RequestContext) error {
+		return errs.MethodNotAllowed.New("the path %q does not take %s", errs.Excerpt(string(c.Path())), errs.Excerpt(string(c.Method())))
+	})...)
+}
+
+// around is the order of the middleware.
+func (m *chain) around(route *router.Route, serve step) []app.HandlerFunc {
+	return []app.HandlerFunc{
+		identify(route),
+		m.recoverPanic,
+		m.observe,
+		m.run(m.checkOrigin),
+		m.run(m.authenticate),
+		m.run(m.limit),
+		m.run(serve),
+	}
+}
+
+func (m *chain) run(next step) app.HandlerFunc {
+	return func(ctx context.Context, c *app.RequestContext) {
+		if err := next(ctx, c); err != nil {
+			m.fail(ctx, c, err)
+		}
+	}
+}
+
+func (m *chain) fail(ctx context.Context, c *app.RequestContext, err error) {
+	CallOf(ctx).Err = err
+	c.Abort()
+	m.handler.Fail(ctx, c, err)
+}
+
+func (m *chain) limit(ctx context.Context, _ *app.RequestContext) error {
+	call := CallOf(ctx)
+	if call.Token == nil {
+		return nil
+	}
+	wait := m.ClientRequests.Take(call.Inbox)
+	if wait == 0 {
+		return nil
+	}
+	refusal := errs.RateLimited.New("this user has made too many requests; slow down")
+	refusal.RetryAfter = wait
+	return refusal
+}

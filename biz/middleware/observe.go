@@ -1,0 +1,102 @@
+package middleware
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/cloudwego/hertz/pkg/app"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/internal/trace"
+)
+
+var errPanicked = errors.New("the handler panicked")
+
+type metrics struct {
+	requests *prometheus.CounterVec
+	seconds  *prometheus.HistogramVec
+}
+
+func newMetrics(registerer prometheus.Registerer) *metrics {
+	factory := promauto.With(registerer)
+	return &metrics{
+		requests: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "belfry_http_requests_total",
+			Help: "Requests, by route and status. A stream counts when it opens.",
+		}, []string{"route", "status"}),
+		seconds: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "belfry_http_request_duration_seconds",
+			Help:    "Time from a request's headers to its reply.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 2, 14),
+		}, []string{"route"}),
+	}
+}
+
+func (m *chain) recoverPanic(ctx context.Context, c *app.RequestContext) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			routine.Report(m.Logger.With("request_id", CallOf(ctx).RequestID), "request", cause)
+			m.fail(ctx, c, errPanicked)
+		}
+	}()
+	c.Next(ctx)
+}
+
+func (m *chain) observe(ctx context.Context, c *app.RequestContext) {
+	started := time.Now()
+	// This status stands if the rest panics.
+	status := http.StatusInternalServerError
+	defer func() {
+		call, took := CallOf(ctx), time.Since(started)
+		m.metrics.requests.WithLabelValues(call.Route.Name, strconv.Itoa(status)).Inc()
+		m.metrics.seconds.WithLabelValues(call.Route.Name).Observe(took.Seconds())
+		m.logRequest(ctx, c, status, took)
+	}()
+	c.Next(ctx)
+	status = c.Response.StatusCode()
+}
+
+// logRequest leaves out the query and a refusal's message, which may hold a
+// token or a part of a payload.
+func (m *chain) logRequest(ctx context.Context, c *app.RequestContext, status int, took time.Duration) {
+	call := CallOf(ctx)
+	refusal, explained := errors.AsType[*errs.Error](call.Err)
+	level := slog.LevelDebug
+	switch {
+	case status == http.StatusInternalServerError:
+		level = slog.LevelError
+	case call.Err != nil && !explained:
+		level = slog.LevelWarn
+	case call.Err != nil:
+		level = slog.LevelInfo
+	}
+	if !m.Logger.Enabled(ctx, level) {
+		return
+	}
+	attributes := []slog.Attr{
+		slog.String("request_id", call.RequestID),
+		slog.String("route", call.Route.Name),
+		slog.Int("status", status),
+		slog.Float64("duration_ms", float64(took.Microseconds())/1000),
+	}
+	if id := trace.ID(cmp.Or(call.Traceparent, string(c.GetHeader("traceparent")))); id != "" {
+		attributes = append(attributes, slog.String("trace_id", id))
+	}
+	if call.App != nil {
+		attributes = append(attributes, slog.String("app", call.App.Name))
+	}
+	if explained {
+		attributes = append(attributes, slog.String("reason", refusal.Kind.Reason))
+	} else if call.Err != nil {
+		attributes = append(attributes, slog.String("error", call.Err.Error()))
+	}
+	m.Logger.LogAttrs(ctx, level, "request", attributes...)
+}

@@ -1,0 +1,130 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/belfry-gateway/belfry/biz/announce"
+	"github.com/belfry-gateway/belfry/biz/auth"
+	"github.com/belfry-gateway/belfry/biz/handler"
+	"github.com/belfry-gateway/belfry/biz/health"
+	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/conn"
+	"github.com/belfry-gateway/belfry/fanout"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/httpd"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/ratelimit"
+	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/presence"
+)
+
+const forgetInterval = 10 * time.Second
+
+// gateway is one replica's parts, in the order in which they start.
+type gateway struct {
+	cfg     *config.Config
+	options Options
+	log     *slog.Logger
+	held    []func() error
+	// failed gets the error of a listener that stops by itself.
+	failed chan error
+
+	metrics   *prometheus.Registry
+	auth      *auth.Authenticator
+	bus       fanout.Bus
+	presence  presence.Tracker
+	announcer *announce.Announcer
+	store     inbox.Store
+	hub       *conn.Hub
+	publisher *publish.Publisher
+	tasks     *routine.Group
+	checks    []health.Check
+	health    *health.Monitor
+	public    *httpd.Server
+}
+
+func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
+	g.metrics = newRegistry(g.options.Version)
+	if g.auth, err = auth.New(g.cfg.Apps, auth.Options{Logger: g.log, Metrics: g.metrics}); err != nil {
+		return addresses, err
+	}
+	g.holdUntilStop(g.auth.Close)
+
+	if err := g.openFanout(); err != nil {
+		return addresses, err
+	}
+	g.announcer = announce.New(announce.Options{Bus: g.bus, Logger: g.log, Metrics: g.metrics})
+	if err := g.openStore(ctx); err != nil {
+		g.announcer.Stop()
+		return addresses, err
+	}
+	if err := g.startHub(); err != nil {
+		g.announcer.Stop()
+		return addresses, err
+	}
+	g.announcer.Start(g.store)
+	g.holdUntilStop(g.announcer.Stop)
+
+	g.publisher = publish.New(publish.Options{
+		Store:       g.store,
+		Live:        g.announcer,
+		GroupEvents: g.cfg.Publish.GroupEvents,
+		Writers:     g.writers(),
+		Logger:      g.log,
+		Metrics:     g.metrics,
+	})
+	g.holdUntilStop(g.publisher.Stop)
+
+	g.tasks = routine.NewGroup(g.log)
+	g.holdUntilStop(g.tasks.Stop)
+	g.checks = append(g.checks, health.Pinged("store", g.store.Ping, g.tasks, g.log))
+	g.health = health.New(g.metrics, g.checks...)
+	return g.listen()
+}
+
+// writers leaves some of the write pool to everything that is not a publish.
+func (g *gateway) writers() int {
+	return max(1, g.cfg.Postgres.PoolSize/2)
+}
+
+func (g *gateway) startHub() (err error) {
+	settings := g.cfg.Connections
+	settings.MaxPerReplica = connectionCeiling(settings.MaxPerReplica, g.log)
+	g.hub, err = conn.NewHub(conn.Options{
+		Log:                g.store,
+		Bus:                g.bus,
+		Presence:           g.presence,
+		Settings:           settings,
+		ClientMessageBytes: int(g.cfg.Limits.ClientMessageBytes),
+		Logger:             g.log,
+		Metrics:            g.metrics,
+	})
+	if err != nil {
+		return fmt.Errorf("start holding connections: %w", err)
+	}
+	g.holdUntilStop(g.hub.Close)
+	return nil
+}
+
+func (g *gateway) api() *handler.API {
+	return &handler.API{
+		Limits:          &g.cfg.Limits,
+		TenantPublishes: newLimiter[identity.Tenant](g.cfg.Limits.TenantPublishes, g.tasks),
+		Publisher:       g.publisher,
+		Lister:          g.store,
+		Hub:             g.hub,
+		Health:          g.health,
+	}
+}
+
+func newLimiter[Key comparable](rate config.Rate, tasks *routine.Group) *ratelimit.Limiter[Key] {
+	limiter := ratelimit.New[Key](rate)
+	tasks.Every("ratelimit", forgetInterval, func(context.Context) { limiter.Forget() })
+	return limiter
+}

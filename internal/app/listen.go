@@ -1,0 +1,89 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"syscall"
+
+	"github.com/cloudwego/hertz/pkg/common/adaptor"
+
+	"github.com/belfry-gateway/belfry/biz/handler"
+	"github.com/belfry-gateway/belfry/biz/middleware"
+	"github.com/belfry-gateway/belfry/internal/httpd"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/routine"
+)
+
+// reservedDescriptors are kept from streams, for requests and for the stores.
+const reservedDescriptors = 512
+
+func (g *gateway) listen() (Addresses, error) {
+	var tlsConfig *tls.Config
+	if g.cfg.TLS.CertFile != "" {
+		var err error
+		if tlsConfig, err = httpd.LoadTLS(g.cfg.TLS.CertFile, g.cfg.TLS.KeyFile, g.log); err != nil {
+			return Addresses{}, fmt.Errorf("tls: %w", err)
+		}
+	}
+	servers := routine.NewGroup(g.log)
+	g.holdUntilStop(servers.Stop)
+
+	// Heartbeats and deadlines find dead peers, so keep-alives would only cost system calls.
+	public, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", g.cfg.Listen)
+	if err != nil {
+		return Addresses{}, fmt.Errorf("listen (BELFRY_LISTEN): %w", err)
+	}
+	admin, err := net.Listen("tcp", g.cfg.AdminListen)
+	if err != nil {
+		public.Close()
+		return Addresses{}, fmt.Errorf("admin_listen (BELFRY_ADMIN_LISTEN): %w", err)
+	}
+
+	g.public = httpd.New(public, httpd.Options{
+		TLS:           tlsConfig,
+		HeaderBytes:   int(g.cfg.Limits.HeaderBytes),
+		HeaderTimeout: g.cfg.Limits.HeaderTimeout,
+		WriteTimeout:  g.cfg.Connections.WriteTimeout,
+		Envelope:      handler.Envelope,
+		Logger:        g.log,
+	})
+	g.mountRoutes()
+	adminServer := g.newAdminServer()
+	g.hold(adminServer.Close)
+
+	servers.Go("serve", func(context.Context) { g.failed <- g.public.Serve() })
+	servers.Go("serve", func(context.Context) { g.failed <- adminServer.Serve(admin) })
+	return Addresses{Public: public.Addr().String(), Admin: admin.Addr().String()}, nil
+}
+
+func (g *gateway) mountRoutes() {
+	middleware.Mount(g.public.Engine, g.api(), middleware.Options{
+		Apps:           g.cfg.Apps,
+		Auth:           g.auth,
+		ClientRequests: newLimiter[identity.Inbox](g.cfg.Limits.ClientRequests, g.tasks),
+		Logger:         g.log,
+		Metrics:        g.metrics,
+	})
+	if g.options.DevPage != nil {
+		page := adaptor.HertzHandler(g.options.DevPage)
+		g.public.Engine.GET("/", page)
+		g.public.Engine.Any("/dev/*path", page)
+	}
+}
+
+// connectionCeiling keeps streams from taking the last descriptors.
+func connectionCeiling(configured int, log *slog.Logger) int {
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil || files.Cur >= uint64(configured+reservedDescriptors) {
+		return configured
+	}
+	ceiling := int(files.Cur) - min(reservedDescriptors, int(files.Cur)/4)
+	if ceiling >= configured {
+		return configured
+	}
+	log.Info("the limit on open files lowers the ceiling on connections", "open_files", files.Cur, "max_per_replica", ceiling)
+	return ceiling
+}

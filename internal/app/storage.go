@@ -1,0 +1,93 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/belfry-gateway/belfry/biz/health"
+	localfanout "github.com/belfry-gateway/belfry/fanout/local"
+	redisfanout "github.com/belfry-gateway/belfry/fanout/redis"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/postgres"
+	"github.com/belfry-gateway/belfry/inbox/sqlite"
+	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/redisclient"
+	localpresence "github.com/belfry-gateway/belfry/presence/local"
+)
+
+// startPatience is how long a start waits for Postgres, which often starts beside it.
+const startPatience = 30 * time.Second
+
+// Migrate brings the store's schema up to date.
+func Migrate(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
+	if cfg.DataDir == "" {
+		return postgres.Migrate(ctx, cfg.Postgres.URL, log)
+	}
+	store, err := sqlite.Open(ctx, sqlite.Options{Dir: cfg.DataDir, Logger: log})
+	if err != nil {
+		return err
+	}
+	return store.Close()
+}
+
+// openFanout does not wait for Redis: a replica is of use without it.
+func (g *gateway) openFanout() error {
+	limit := g.cfg.Connections.MaxPerUser
+	if g.cfg.DataDir != "" {
+		g.bus, g.presence = localfanout.New(), localpresence.New(limit)
+	} else {
+		client, err := redisclient.New(g.cfg.Redis, g.log)
+		if err != nil {
+			return err
+		}
+		g.hold(client.Close)
+		g.bus, g.presence = redisfanout.New(client, g.log, g.metrics), localpresence.New(limit)
+		g.checks = append(g.checks, health.Check{Name: "redis", Up: g.bus.Connected})
+	}
+	g.hold(g.bus.Close)
+	g.hold(g.presence.Close)
+	return nil
+}
+
+func (g *gateway) openStore(ctx context.Context) (err error) {
+	if g.cfg.DataDir != "" {
+		g.store, err = sqlite.Open(ctx, sqlite.Options{
+			Dir:      g.cfg.DataDir,
+			OnCommit: g.announcer.Committed,
+			Logger:   g.log,
+			Metrics:  g.metrics,
+		})
+		if err != nil {
+			return fmt.Errorf("data_dir (BELFRY_DATA_DIR): %w", err)
+		}
+	} else if g.store, err = g.awaitPostgres(ctx); err != nil {
+		return fmt.Errorf("postgres.url (BELFRY_POSTGRES_URL): %w", err)
+	}
+	g.hold(g.store.Close)
+	return nil
+}
+
+func (g *gateway) awaitPostgres(ctx context.Context) (inbox.Store, error) {
+	open := func() (inbox.Store, error) {
+		store, err := postgres.Open(ctx, postgres.Options{
+			URL:      g.cfg.Postgres.URL,
+			PoolSize: g.cfg.Postgres.PoolSize,
+			OnCommit: g.announcer.Committed,
+			Logger:   g.log,
+			Metrics:  g.metrics,
+		})
+		if err != nil && !errors.Is(err, inbox.ErrUnavailable) {
+			err = backoff.Permanent(err)
+		}
+		return store, err
+	}
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 200*time.Millisecond, 2*time.Second
+	return backoff.Retry(ctx, open, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(startPatience),
+		backoff.WithNotify(func(err error, _ time.Duration) { g.log.Warn("waiting for Postgres", "error", err) }))
+}

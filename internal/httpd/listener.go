@@ -1,0 +1,81 @@
+package httpd
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	minAcceptPause = 5 * time.Millisecond
+	maxAcceptPause = 250 * time.Millisecond
+	acceptLogPause = 10 * time.Second
+)
+
+// listener knows the connections that Hertz holds.
+type listener struct {
+	net.Listener
+	options  Options
+	retiring atomic.Bool
+	// loggedAt belongs to the goroutine that accepts.
+	loggedAt time.Time
+
+	mu    sync.Mutex
+	conns map[*conn]struct{}
+}
+
+func newListener(inner net.Listener, options Options) *listener {
+	return &listener{Listener: inner, options: options, conns: map[*conn]struct{}{}}
+}
+
+// Accept fails only once closed, since Hertz stops serving at any error, even
+// one as passing as running out of descriptors.
+func (l *listener) Accept() (net.Conn, error) {
+	for pause := minAcceptPause; ; pause = min(2*pause, maxAcceptPause) {
+		tcp, err := l.Listener.Accept()
+		if err == nil {
+			return l.adopt(tcp), nil
+		}
+		if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		}
+		if time.Since(l.loggedAt) > acceptLogPause {
+			l.loggedAt = time.Now()
+			l.options.Logger.Warn("cannot accept connections for now", "error", err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (l *listener) adopt(tcp net.Conn) *conn {
+	c := &conn{Conn: tcp, tcp: tcp, listener: l}
+	if l.options.TLS != nil {
+		// The handshake happens in the first read, under its deadline.
+		c.Conn = tls.Server(tcp, l.options.TLS)
+	}
+	// Hertz sets a deadline only from the second request on.
+	_ = tcp.SetDeadline(time.Now().Add(l.options.HeaderTimeout)) // the first read reports a closed socket
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.conns[c] = struct{}{}
+	return c
+}
+
+func (l *listener) forget(c *conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.conns, c)
+}
+
+// each visits the connections and returns their number.
+func (l *listener) each(visit func(*conn)) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for c := range l.conns {
+		visit(c)
+	}
+	return len(l.conns)
+}

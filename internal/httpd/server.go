@@ -1,0 +1,127 @@
+// Package httpd runs Hertz on a listener that adds what Hertz lacks: deadlines
+// from the first byte, surviving a failed accept, a shutdown that ends idle
+// connections, and a way to take a socket away from it.
+package httpd
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/cloudwego/hertz/pkg/app"
+	"github.com/cloudwego/hertz/pkg/app/server"
+	"github.com/cloudwego/hertz/pkg/common/hlog"
+	"github.com/cloudwego/hertz/pkg/network/standard"
+	"github.com/cloudwego/hertz/pkg/route"
+
+	"github.com/belfry-gateway/belfry/internal/errs"
+)
+
+const (
+	// idleTimeout outlasts that of nginx and of most load balancers, so that
+	// they close first and never send into a closing connection.
+	idleTimeout  = 2 * time.Minute
+	shutdownPoll = 10 * time.Millisecond
+)
+
+// Options configures a Server.
+type Options struct {
+	// TLS is nil for plain HTTP.
+	TLS           *tls.Config
+	HeaderBytes   int
+	HeaderTimeout time.Duration
+	WriteTimeout  time.Duration
+	// Envelope returns the body for a request that never reached a route.
+	Envelope func(*errs.Error) []byte
+	Logger   *slog.Logger
+}
+
+// Server serves HTTP/1.1. Routes are added to Engine before Serve.
+type Server struct {
+	Engine   *route.Engine
+	listener *listener
+}
+
+// Hertz's log repeats the bytes of a request that it cannot parse, tokens included.
+var silenceHertz = sync.OnceFunc(func() {
+	hlog.SetOutput(io.Discard)
+	hlog.SetLevel(hlog.LevelFatal)
+})
+
+// New returns a server that owns inner.
+func New(inner net.Listener, options Options) *Server {
+	silenceHertz()
+	listener := newListener(inner, options)
+	hertz := server.New(
+		server.WithTransport(standard.NewTransporter),
+		server.WithListener(listener),
+		server.WithOnAccept(func(accepted net.Conn) context.Context {
+			return context.WithValue(context.Background(), connKey{}, accepted)
+		}),
+		server.WithReadTimeout(options.HeaderTimeout),
+		server.WithIdleTimeout(idleTimeout),
+		server.WithMaxHeaderBytes(options.HeaderBytes),
+		// A streamed body is read by ReadBody, after authentication and under its limit.
+		server.WithStreamBody(true),
+		server.WithMaxRequestBodySize(math.MaxInt),
+		server.WithMaxKeepBodySize(64<<10),
+		server.WithDisablePreParseMultipartForm(true),
+		server.WithRedirectTrailingSlash(false),
+		server.WithHandleMethodNotAllowed(true),
+		server.WithDisablePrintRoute(true),
+		server.WithDisableDefaultContentType(true),
+	)
+	hertz.GetOptions().NoDefaultServerHeader = true
+	s := &Server{Engine: hertz.Engine, listener: listener}
+	s.Engine.Use(s.track)
+	return s
+}
+
+func (s *Server) track(ctx context.Context, c *app.RequestContext) {
+	conn := connOf(ctx)
+	conn.routed.Store(true)
+	conn.bodyRead = false
+	c.Next(ctx)
+	// Hertz loses its place in a body that it skips.
+	if length := c.Request.Header.ContentLength(); !conn.bodyRead && (length == chunked || length > prefetchedBytes) {
+		conn.linger = true
+	}
+	if conn.linger || s.listener.retiring.Load() {
+		c.SetConnectionClose()
+	}
+}
+
+// Serve returns once Shutdown has closed the listener.
+func (s *Server) Serve() error {
+	if err := s.Engine.Run(); err != nil {
+		return fmt.Errorf("serve HTTP: %w", err)
+	}
+	return nil
+}
+
+// Retire goes on serving, but asks each caller to use another connection next time.
+func (s *Server) Retire() { s.listener.retiring.Store(true) }
+
+// Shutdown stops accepting and waits for the requests in flight, but not for
+// sockets that were taken. When ctx ends it closes what is left.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.Retire()
+	_ = s.listener.Close() // it fails only if it was closed before
+	poll := time.NewTicker(shutdownPoll)
+	defer poll.Stop()
+	for s.listener.each((*conn).endIfIdle) > 0 {
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			left := s.listener.each(func(c *conn) { _ = c.tcp.Close() })
+			return fmt.Errorf("cut off %d HTTP requests: %w", left, ctx.Err())
+		}
+	}
+	return nil
+}

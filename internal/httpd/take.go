@@ -1,0 +1,62 @@
+package httpd
+
+import (
+	"context"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/cloudwego/hertz/pkg/app"
+)
+
+// Take moves the request's socket, and the bytes after the request that Hertz
+// has read, to the caller, who must answer and close it. unread is valid until
+// the handler returns.
+func Take(ctx context.Context, c *app.RequestContext) (socket net.Conn, unread []byte) {
+	conn := connOf(ctx)
+	conn.taken = true
+	conn.listener.forget(conn)
+	c.Response.HijackWriter(noReply{})
+	if buffered := c.GetConn().Len(); buffered > 0 {
+		unread, _ = c.GetConn().Peek(buffered) // what is buffered needs no read
+	}
+	return conn.Conn, unread
+}
+
+// noReply makes Hertz leave the connection without writing to it.
+type noReply struct{}
+
+func (noReply) Write([]byte) (int, error) { return 0, net.ErrClosed }
+func (noReply) Flush() error              { return net.ErrClosed }
+func (noReply) Finalize() error           { return net.ErrClosed }
+
+// WhileConnected returns a context that ends when the caller hangs up or sends
+// more. stop must be called before the handler returns.
+func WhileConnected(ctx context.Context) (_ context.Context, stop func()) {
+	tcp := connOf(ctx).tcp
+	ctx, cancel := context.WithCancel(ctx)
+	socket, ok := tcp.(syscall.Conn)
+	if !ok {
+		return ctx, cancel
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil || tcp.SetReadDeadline(time.Time{}) != nil {
+		cancel()
+		return ctx, cancel
+	}
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		defer cancel()
+		_ = raw.Read(readable) // any end of the wait ends the context
+	}()
+	return ctx, func() {
+		_ = tcp.SetReadDeadline(longAgo) // a closed socket has ended the wait already
+		<-watched
+	}
+}
+
+func readable(descriptor uintptr) bool {
+	_, _, err := syscall.Recvfrom(int(descriptor), make([]byte, 1), syscall.MSG_PEEK)
+	return err != syscall.EAGAIN && err != syscall.EINTR //nolint:errorlint // a bare errno
+}
