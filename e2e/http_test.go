@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+func TestHTTPEdges(t *testing.T) {
+	t.Parallel()
+	d := startSingle(t, settings{"limits.header_timeout": "2s"})
+	post := func(body string, length int) string {
+		return fmt.Sprintf("POST /v1/events HTTP/1.1\r\nHost: h\r\n%s\r\nContent-Length: %d\r\n\r\n%s", bearer(mainApp.APIKey), length, body)
+	}
+	dial := func(t *testing.T) net.Conn {
+		socket, err := net.Dial("tcp", d.replica(0).Addr)
+		must(t, err)
+		t.Cleanup(func() { socket.Close() })
+		deadline, _ := d.ctx.Deadline()
+		must(t, socket.SetDeadline(deadline))
+		return socket
+	}
+
+	t.Run("every refusal has the envelope", func(t *testing.T) {
+		t.Parallel()
+		d.call(t, "GET", "/v1/nothing", "").expectError(t, 404, "route_not_found", "")
+		d.call(t, "PUT", events, "").expectError(t, 405, "method_not_allowed", "")
+		d.call(t, "GET", "/v1/inbox", "", "Cookie: "+strings.Repeat("x", 33<<10)).expectError(t, 431, "headers_too_large", "")
+		d.sendRaw(t, "nonsense\r\n\r\n").expectError(t, 400, "malformed_request", "")
+		for parameter, value := range map[string]string{"limit": "201", "status": "new", "page": "2", "category": "%ff"} {
+			d.call(t, "GET", "/v1/inbox?user=1&"+parameter+"="+value, "").expectError(t, 400, "invalid_field", parameter)
+		}
+	})
+
+	t.Run("metrics, profiles and the dev page are not public", func(t *testing.T) {
+		t.Parallel()
+		d.send(t, "GET", "/readyz", nil).expect(t, 200, `"store":"up"`)
+		for _, path := range []string{"/metrics", "/debug/pprof/", "/", "/dev/token"} {
+			d.send(t, "GET", path, nil).expect(t, 404)
+		}
+	})
+
+	t.Run("a silent caller is closed", func(t *testing.T) {
+		t.Parallel()
+		if rest, err := io.ReadAll(dial(t)); err != nil || len(rest) > 0 {
+			t.Fatalf("%q, %v", rest, err)
+		}
+	})
+
+	for name, request := range map[string]string{
+		"headers":    "GET /livez HTTP/1.1\r\nHost: h\r\n",
+		"small body": post("{", 100),
+		"large body": post(strings.Repeat(" ", 9000), 100_000),
+	} {
+		t.Run("a caller that stalls in the "+name+" times out", func(t *testing.T) {
+			t.Parallel()
+			d.sendRaw(t, request).expectError(t, 408, "request_timeout", "")
+		})
+	}
+
+	t.Run("pipelined requests keep their bounds", func(t *testing.T) {
+		t.Parallel()
+		socket, requests := dial(t), ""
+		for i, size := range []int{10, 30_000, 10} {
+			body := eventFor("piped", fmt.Sprint(i), `,"body":"`+strings.Repeat("x", size)+`"`)
+			requests += post(body, len(body))
+		}
+		_, err := io.WriteString(socket, requests)
+		must(t, err)
+		replies := bufio.NewReader(socket)
+		for range 3 {
+			response, err := http.ReadResponse(replies, nil)
+			must(t, err)
+			readAnswer(t, response).expect(t, 201)
+		}
+		d.expectListed(t, mainApp.User("piped"), "0 1 2")
+	})
+}
