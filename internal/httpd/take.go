@@ -58,5 +58,5 @@ func WhileConnected(ctx context.Context) (_ context.Context, stop func()) {
 
 func readable(descriptor uintptr) bool {
 	_, _, err := syscall.Recvfrom(int(descriptor), make([]byte, 1), syscall.MSG_PEEK)
-	return err != syscall.EAGAIN && err != syscall.EINTR //nolint:errorlint // a bare errno
+	return err != syscall.EAGAIN && err != syscall.EINTR
 }
