@@ -232,3 +232,8 @@ func (a API) Connections(ctx context.Context, user User) (int, error) {
 	}
 	return reply.Users[0].Connections, nil
 }
+
+// CloseIdleConnections hangs up the connections that earlier calls kept open.
+func CloseIdleConnections() {
+	sharedClient.CloseIdleConnections()
+}
