@@ -1,0 +1,62 @@
+package report
+
+// Metric is something that a scenario measures.
+type Metric struct {
+	// ID is its name in saved results.
+	ID    string
+	Title string
+	Unit  string
+	// Higher says that more is better.
+	Higher bool
+	// Charted puts it in the chart as well as the table.
+	Charted bool
+}
+
+// metrics is in the order of the table.
+var metrics []Metric
+
+func declare(metric Metric) Metric {
+	metrics = append(metrics, metric)
+	return metric
+}
+
+// The metrics that compare systems.
+var (
+	IdleRSS       = declare(Metric{ID: "idle.rss", Title: "RSS per idle WebSocket", Unit: "KiB", Charted: true})
+	IdleSSERSS    = declare(Metric{ID: "idle-sse.rss", Title: "RSS per idle SSE stream", Unit: "KiB", Charted: true})
+	IdleRedis     = declare(Metric{ID: "idle.redis", Title: "Redis memory per idle WebSocket", Unit: "B"})
+	ConnectCPU    = declare(Metric{ID: "idle.cpu", Title: "CPU per first connect", Unit: "µs"})
+	Throughput    = declare(Metric{ID: "throughput.rate", Title: "Events to the socket, one a request", Unit: "/s", Higher: true, Charted: true})
+	ThroughputCPU = declare(Metric{ID: "throughput.cpu", Title: "CPU per event, one a request", Unit: "µs"})
+	ThroughputWAL = declare(Metric{ID: "throughput.wal", Title: "WAL per event, one a request", Unit: "B"})
+	Batch         = declare(Metric{ID: "batch.rate", Title: "Events to the socket, in batches", Unit: "/s", Higher: true, Charted: true})
+	BatchCPU      = declare(Metric{ID: "batch.cpu", Title: "CPU per event, in batches", Unit: "µs"})
+	BatchWAL      = declare(Metric{ID: "batch.wal", Title: "WAL per event, in batches", Unit: "B"})
+	LatencyP50    = declare(Metric{ID: "latency.p50", Title: "Publish to socket, median", Unit: "ms"})
+	LatencyP99    = declare(Metric{ID: "latency.p99", Title: "Publish to socket, p99", Unit: "ms", Charted: true})
+	BroadcastCPU  = declare(Metric{ID: "broadcast.cpu", Title: "CPU per delivery of a live broadcast", Unit: "µs", Charted: true})
+	Reconnect     = declare(Metric{ID: "reconnect.time", Title: "All clients reconnect and catch up", Unit: "s", Charted: true})
+)
+
+// The metrics that compare Belfry with itself, as the cases Small and Large.
+var (
+	GrowthPublishCPU   = declare(Metric{ID: "growth-items.publish", Title: "CPU per publish, by items stored", Unit: "µs"})
+	GrowthPublishRate  = declare(Metric{ID: "growth-items.rate", Title: "Publishes, by items stored", Unit: "/s", Higher: true})
+	GrowthListCPU      = declare(Metric{ID: "growth-items.list", Title: "CPU per list, by items stored", Unit: "µs"})
+	GrowthItemBytes    = declare(Metric{ID: "growth-items.bytes", Title: "Postgres bytes per seeded item", Unit: "B"})
+	GrowthRSS          = declare(Metric{ID: "growth-connections.rss", Title: "RSS per connection, by connections", Unit: "KiB"})
+	GrowthConnectCPU   = declare(Metric{ID: "growth-connections.connect", Title: "CPU per connect, by connections", Unit: "µs"})
+	GrowthBroadcastCPU = declare(Metric{ID: "growth-connections.broadcast", Title: "CPU per delivery, by connections", Unit: "µs"})
+	FanoutRate         = declare(Metric{ID: "fanout.rate", Title: "Inboxes reached by a durable broadcast", Unit: "/s", Higher: true})
+	FanoutRSS          = declare(Metric{ID: "fanout.rss", Title: "Peak RSS during a durable broadcast", Unit: "MiB"})
+	FanoutQuietP99     = declare(Metric{ID: "fanout.quiet", Title: "Direct p99 before a durable broadcast", Unit: "ms"})
+	FanoutBusyP99      = declare(Metric{ID: "fanout.busy", Title: "Direct p99 during a durable broadcast", Unit: "ms"})
+	FanoutResume       = declare(Metric{ID: "fanout.resume", Title: "A killed broadcast finishes after restart", Unit: "s"})
+	StalledRSS         = declare(Metric{ID: "stalled.rss", Title: "Peak RSS over idle, with stalled clients", Unit: "MiB"})
+)
+
+// The cases of a scenario that runs at two sizes.
+const (
+	Small = "belfry-small"
+	Large = "belfry-large"
+)

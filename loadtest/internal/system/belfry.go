@@ -1,0 +1,158 @@
+package system
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/belfry-gateway/belfry/internal/testclient"
+	"github.com/belfry-gateway/belfry/internal/testgateway"
+	"github.com/belfry-gateway/belfry/loadtest/internal/crowd"
+)
+
+// App is the app of every gateway that the load generator starts.
+var App = testgateway.NewApp("load")
+
+// Tenant holds the crowd's users in those gateways.
+const Tenant = "crowd"
+
+// StartBelfry starts replicas on Postgres and Redis, with default settings but
+// for extra.
+func StartBelfry(name string, replicas int, extra testgateway.Settings) (*System, error) {
+	s := &System{Name: name, Protocol: NewBelfryProtocol(App, Tenant)}
+	s.pid = func() int { return s.Gateways[0].PID() }
+	steps := []func() error{s.startPostgres, s.startRedis}
+	for range replicas {
+		steps = append(steps, func() error { return s.startGateway(extra) })
+	}
+	return assemble(s, steps...)
+}
+
+func (s *System) startGateway(extra testgateway.Settings) error {
+	stores := testgateway.Settings{"postgres.url": s.Postgres.URL(), "redis.url": s.Redis.URL()}
+	gateway, err := testgateway.New(testgateway.Options{Apps: []testclient.App{App}, Settings: stores.With(extra)})
+	if err != nil {
+		return err
+	}
+	s.Gateways = append(s.Gateways, gateway)
+	s.onClose(gateway.Close)
+	s.closers = append(s.closers, gateway.Defects)
+	if err := gateway.Start(); err != nil {
+		return err
+	}
+	return s.addEndpoint(gateway.URL)
+}
+
+// Backend calls the first gateway with the app's key.
+func (s *System) Backend() testclient.API {
+	return App.Backend(s.Gateways[0].URL)
+}
+
+// OwnBelfry is a gateway that the load generator did not start.
+type OwnBelfry struct {
+	URL string
+	App testclient.App
+	// PID, unless 0, is the gateway's process on this machine.
+	PID int
+}
+
+// Open returns the gateway as a system. It works in a tenant of its own, which
+// Close erases.
+func (o OwnBelfry) Open(ctx context.Context) (*System, error) {
+	tenant := "loadtest-" + rand.Text()
+	s := &System{Name: Own, Protocol: NewBelfryProtocol(o.App, tenant)}
+	if o.PID != 0 {
+		s.pid = func() int { return o.PID }
+	}
+	return assemble(s, func() error { return s.addEndpoint(o.URL) }, func() error {
+		backend, user := o.App.Backend(o.URL), testclient.User{App: o.App, Tenant: tenant, Name: "0"}
+		if _, err := backend.Do(ctx, http.MethodGet, "/v1/inbox/counts", user.Query(), nil, nil); err != nil {
+			return fmt.Errorf("try the API key: %w", err)
+		}
+		if _, err := user.Client(o.URL).Counts(ctx); err != nil {
+			return fmt.Errorf("try a token: %w", err)
+		}
+		s.closers = append(s.closers, func() error { return erase(context.WithoutCancel(ctx), backend, tenant) })
+		return nil
+	})
+}
+
+func erase(ctx context.Context, backend testclient.API, tenant string) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	for {
+		status, err := backend.Do(ctx, http.MethodDelete, "/v1/tenants", url.Values{"tenant": {tenant}}, nil, nil)
+		if err != nil {
+			return fmt.Errorf("erase the tenant %s: %w", tenant, err)
+		}
+		if status != http.StatusAccepted {
+			return nil
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+type belfryProtocol struct {
+	app                     testclient.App
+	tenant, header, opening string
+}
+
+// NewBelfryProtocol speaks to Belfry for a tenant whose users are named by their numbers.
+func NewBelfryProtocol(app testclient.App, tenant string) crowd.Protocol {
+	return &belfryProtocol{
+		app: app, tenant: tenant,
+		header:  "Authorization: Bearer " + app.APIKey + "\r\n",
+		opening: `{"type":"load","tenant":"` + tenant + `","id":"`,
+	}
+}
+
+func (p *belfryProtocol) Subscribe(s crowd.Subscription) crowd.Opening {
+	route := "/v1/ws"
+	if s.SSE {
+		route = "/v1/sse"
+	}
+	user := testclient.User{App: p.app, Tenant: p.tenant, Name: strconv.Itoa(s.User)}
+	return crowd.Opening{Target: route + "?token=" + user.Token() + "&cursor=" + string(s.Position.Token)}
+}
+
+func (*belfryProtocol) Read(message []byte, position *crowd.Position) crowd.Signal {
+	kind := textAfter(message, `"kind":"`)
+	switch string(kind) {
+	case testclient.KindLive, testclient.KindPing:
+		return crowd.Nothing
+	case testclient.KindClose, testclient.KindReset:
+		return crowd.Ended
+	}
+	if cursor := textAfter(message, `"cursor":"`); len(cursor) > 0 {
+		position.Token = append(position.Token[:0], cursor...)
+	}
+	if string(kind) == testclient.KindSynced {
+		return crowd.Ready
+	}
+	return crowd.Nothing
+}
+
+func (p *belfryProtocol) Header() string { return p.header }
+
+func (p *belfryProtocol) AppendPublish(dst []byte, events []crowd.Event) (body []byte, path string) {
+	if len(events) == 1 {
+		return p.appendEvent(dst, events[0]), "/v1/events"
+	}
+	return appendEach(dst, `{"events":[`, events, p.appendEvent, "]}"), "/v1/events/batch"
+}
+
+func (p *belfryProtocol) appendEvent(dst []byte, event crowd.Event) []byte {
+	dst = append(append(dst, p.opening...), event.ID...)
+	if event.User == crowd.Everyone {
+		dst = append(dst, `","everyone":true,"delivery":"live","data":`...)
+	} else {
+		dst = append(strconv.AppendInt(append(dst, `","users":["`...), int64(event.User), 10), `"],"data":`...)
+	}
+	return append(append(dst, event.Payload...), '}')
+}
+
+func (*belfryProtocol) Accepted(reply []byte) bool { return !hasError(reply) }

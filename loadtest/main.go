@@ -1,0 +1,96 @@
+// Command loadtest measures Belfry, alone and beside other gateways, and checks
+// its guarantees under load and faults. README.md gives the method.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"reflect"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/belfry-gateway/belfry/internal/testgateway"
+	"github.com/belfry-gateway/belfry/loadtest/internal/bench"
+	"github.com/belfry-gateway/belfry/loadtest/internal/crowd"
+	"github.com/belfry-gateway/belfry/loadtest/internal/report"
+)
+
+type commandLine struct {
+	bench.Bench `embed:""`
+
+	Belfry   string `help:"Belfry's binary. By default this checkout is built." placeholder:"FILE" type:"existingfile"`
+	Postgres string `help:"The postgres program, or its directory."             placeholder:"PATH" type:"path"`
+
+	Compare compareCommand `cmd:"" help:"Run the same scenarios against several systems, in turns."`
+	Report  reportCommand  `cmd:"" help:"Merge saved results into one table, JSON file and chart."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	line := commandLine{Bench: bench.Bench{Progress: os.Stderr}}
+	err := line.run(ctx, os.Args[1:])
+	stop()
+	testgateway.RemoveBinary()
+	fmt.Print(line.Results.Table())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "loadtest:", err)
+		os.Exit(1)
+	}
+}
+
+func (c *commandLine) run(ctx context.Context, args []string) error {
+	parser, err := kong.New(c, kong.Name("loadtest"), kong.Vars{"scenarios": strings.Join(bench.Scenarios(), ",")},
+		kong.Description("Measures Belfry, and checks its guarantees under load and faults."),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&c.Bench))
+	if err != nil {
+		return err
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return err
+	}
+	if err := c.check(command.Flags()); err != nil {
+		return err
+	}
+	for variable, path := range map[string]string{testgateway.BinaryVariable: c.Belfry, "BELFRY_TEST_POSTGRES_BIN": c.Postgres} {
+		if path == "" {
+			continue
+		}
+		if err := os.Setenv(variable, path); err != nil {
+			return err
+		}
+	}
+	return command.Run()
+}
+
+// check refuses sizes and times that would never end, or divide by zero.
+func (c *commandLine) check(flags []*kong.Flag) error {
+	for _, flag := range flags {
+		if kind := flag.Target.Kind(); flag.HasDefault && (kind == reflect.Int || kind == reflect.Int64) && flag.Target.Int() <= 0 {
+			return fmt.Errorf("--%s must be above 0", flag.Name)
+		}
+	}
+	if c.Payload < crowd.MinPayload || c.Payload > crowd.MaxPayload {
+		return fmt.Errorf("--payload must be from %d to %d bytes", crowd.MinPayload, crowd.MaxPayload)
+	}
+	return nil
+}
+
+type reportCommand struct {
+	Files []string `arg:"" help:"JSON results. A later one wins where two measured the same." type:"existingfile"`
+}
+
+func (r *reportCommand) Run(b *bench.Bench) error {
+	for _, file := range r.Files {
+		results, err := report.Load(file)
+		if err != nil {
+			return err
+		}
+		b.Results.Merge(results)
+	}
+	return b.Results.Save(b.Out)
+}
