@@ -5,7 +5,8 @@
 //	redis+sentinel://[user:password@]host[:port],.../master[/db][?sentinel_username=&sentinel_password=]
 //	redis+cluster://[user:password@]host[:port],...
 //
-// With rediss in place of redis, each uses TLS, and takes ?skip_verify=true.
+// With rediss in place of redis, each uses TLS, and takes the parameters
+// tls_server_name and skip_verify.
 package redisclient
 
 import (
@@ -110,8 +111,8 @@ func options(cfg config.Redis) (*redis.UniversalOptions, error) {
 	}, nil
 }
 
-// tlsConfig leaves ServerName empty, so that each node is verified under the
-// name by which it is dialled.
+// tlsConfig verifies each node under the name by which it is dialled, unless
+// the URL gives one for all.
 func (t target) tlsConfig(caFile string) (*tls.Config, error) {
 	if !t.tls {
 		if caFile != "" {
@@ -119,7 +120,7 @@ func (t target) tlsConfig(caFile string) (*tls.Config, error) {
 		}
 		return nil, nil
 	}
-	tlsConfig := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.skipVerify}
+	tlsConfig := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.serverName, InsecureSkipVerify: t.skipVerify}
 	if caFile == "" {
 		return tlsConfig, nil
 	}

@@ -25,6 +25,7 @@ type target struct {
 	username, password string
 	db                 int
 	tls, skipVerify    bool
+	serverName         string
 
 	masterName                         string
 	sentinelUsername, sentinelPassword string
@@ -111,6 +112,8 @@ func (t *target) setQuery(raw string) error {
 			t.sentinelUsername = value
 		case name == "sentinel_password" && t.topology == sentinel:
 			t.sentinelPassword = value
+		case name == "tls_server_name" && t.tls:
+			t.serverName = value
 		case name == "skip_verify" && t.tls:
 			if t.skipVerify, err = strconv.ParseBool(value); err != nil {
 				return errors.New("must have true or false for skip_verify")
