@@ -49,9 +49,33 @@ func TestSentinel(t *testing.T) {
 	t.Parallel()
 	options := secured(t)
 	servers := testenv.StartSentinel(t, options)
-	gone := testenv.StartRedis(t)
-	gone.Stop()
-	testRedis(t, config.Redis{URL: strings.Replace(servers.URL(), "@", "@"+gone.Addr()+",", 1), CAFile: options.TLS.CertFile})
+	testRedis(t, config.Redis{URL: servers.URL(), CAFile: options.TLS.CertFile})
+}
+
+// A machine that hangs often takes a sentinel along with the master.
+func TestSentinelThatHangs(t *testing.T) {
+	t.Parallel()
+	servers := testenv.StartSentinel(t, testenv.RedisOptions{})
+	first, second := testenv.Proxy(t, servers.Addr()), testenv.Proxy(t, servers.Addr())
+	second.Cut()
+	a, b := pair(t, config.Redis{URL: strings.Replace(servers.URL(), servers.Addr(), first.Addr()+","+second.Addr(), 1)})
+	b.subscribe("a")
+	master, err := servers.Master()
+	check(t, errors.Join(err, first.Blackhole(), second.Restore()))
+	master.Freeze()
+	expectRecovery(a, b)
+}
+
+// expectRecovery requires that both notice an outage, and that b then hears
+// from a on the channel "a".
+func expectRecovery(a, b *replica) {
+	a.t.Helper()
+	for _, r := range []*replica{a, b} {
+		r.expectState("interrupted")
+		r.expectState("resumed")
+	}
+	a.publish(hint("a", 1))
+	b.expect(hint("a", 1))
 }
 
 func TestSentinelFailover(t *testing.T) {
@@ -72,12 +96,7 @@ func TestSentinelFailover(t *testing.T) {
 			master, err := servers.Master()
 			check(t, err)
 			check(t, fail(servers, master))
-			for _, r := range []*replica{a, b} {
-				r.expectState("interrupted")
-				r.expectState("resumed")
-			}
-			a.publish(hint("a", 1))
-			b.expect(hint("a", 1))
+			expectRecovery(a, b)
 		})
 	}
 }
@@ -97,10 +116,5 @@ func TestCluster(t *testing.T) {
 	for _, node := range servers.Nodes {
 		check(t, node.Start())
 	}
-	for _, r := range []*replica{a, b} {
-		r.expectState("interrupted")
-		r.expectState("resumed")
-	}
-	a.publish(hint("a", 1))
-	b.expect(hint("a", 1))
+	expectRecovery(a, b)
 }

@@ -26,7 +26,7 @@ const (
 // It speaks to Redis itself, because go-redis's subscriber reconnects silently,
 // keeps a second copy of every channel, and cannot say which messages arrived
 // together. To prove that it is alive it publishes probes to itself. Unlike a
-// PING, they also stop arriving when publishers have moved to a new master.
+// PING, they test the way out as well as the way in.
 type session struct {
 	bus  *Bus
 	node *goredis.Client

@@ -38,22 +38,38 @@ const (
 type Client struct {
 	redis.UniversalClient
 	prefix string
+	// sentinels is nil without Sentinel.
+	sentinels *sentinels
 }
 
 // Check says what is wrong with the settings, without connecting.
 func Check(cfg config.Redis) error {
-	_, err := options(cfg)
+	_, _, err := options(cfg)
 	return err
 }
 
-// New returns a client, which connects when it is first used.
+// New returns a client, without waiting for a connection.
 func New(cfg config.Redis, log *slog.Logger) (*Client, error) {
-	opts, err := options(cfg)
+	t, opts, err := options(cfg)
 	if err != nil {
 		return nil, err
 	}
 	routeLibraryLog.Do(func() { redis.SetLogger(libraryLog{log}) })
-	return &Client{UniversalClient: redis.NewUniversalClient(opts), prefix: cfg.Prefix}, nil
+	c := &Client{prefix: cfg.Prefix}
+	if t.topology == sentinel {
+		c.sentinels = watchSentinels(t, *opts, log)
+		opts.Addrs, opts.Dialer = opts.Addrs[:1], c.sentinels.dial
+	}
+	c.UniversalClient = redis.NewUniversalClient(opts)
+	return c, nil
+}
+
+// Close closes the connections, and waits for the client's goroutines.
+func (c *Client) Close() error {
+	if c.sentinels != nil {
+		c.sentinels.close()
+	}
+	return c.UniversalClient.Close()
 }
 
 // Prefix returns what every key and channel starts with.
@@ -76,25 +92,22 @@ func (c *Client) Primary(ctx context.Context) (*redis.Client, error) {
 	return c.UniversalClient.(*redis.Client), nil
 }
 
-func options(cfg config.Redis) (*redis.UniversalOptions, error) {
+func options(cfg config.Redis) (target, *redis.UniversalOptions, error) {
 	t, err := parseURL(cfg.URL)
 	if err != nil {
-		return nil, fmt.Errorf("redis.url %w", err)
+		return t, nil, fmt.Errorf("redis.url %w", err)
 	}
 	tlsConfig, err := t.tlsConfig(cfg.CAFile)
 	if err != nil {
-		return nil, fmt.Errorf("redis.ca_file: %w", err)
+		return t, nil, fmt.Errorf("redis.ca_file: %w", err)
 	}
-	return &redis.UniversalOptions{
-		Addrs:            t.addrs,
-		DB:               t.db,
-		Username:         t.username,
-		Password:         t.password,
-		MasterName:       t.masterName,
-		SentinelUsername: t.sentinelUsername,
-		SentinelPassword: t.sentinelPassword,
-		IsClusterMode:    t.topology == cluster,
-		TLSConfig:        tlsConfig,
+	return t, &redis.UniversalOptions{
+		Addrs:         t.addrs,
+		DB:            t.db,
+		Username:      t.username,
+		Password:      t.password,
+		IsClusterMode: t.topology == cluster,
+		TLSConfig:     tlsConfig,
 
 		// A repeated PUBLISH would deliver a live event twice.
 		MaxRetries:            -1,

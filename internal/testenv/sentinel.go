@@ -65,6 +65,9 @@ sentinel failover-timeout %[1]s 5000
 	return s.watcher.awaitReply("master-link-status ok", "SENTINEL", "REPLICAS", masterName)
 }
 
+// Addr returns the sentinel's host and port.
+func (s *Sentinel) Addr() string { return s.watcher.Addr() }
+
 // URL returns the address as Belfry takes it.
 func (s *Sentinel) URL() string {
 	address := s.options.url("+sentinel", s.watcher) + "/" + masterName
