@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"net/http"
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,10 +17,12 @@ import (
 	"github.com/belfry-gateway/belfry/internal/routine"
 )
 
-// Options are an Authenticator's surroundings. Both may be nil.
+// Options are an Authenticator's surroundings. Each may be nil.
 type Options struct {
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
+	// Transport fetches JWKS.
+	Transport http.RoundTripper
 }
 
 // Authenticator holds the credentials of every app. Its methods may be called
@@ -36,10 +39,13 @@ type Authenticator struct {
 type app struct {
 	*config.App
 	secrets jwt.VerificationKeySet
-	origins []origin.Pattern
+	// provider is nil without a JWKS URL.
+	provider *keySet
+	origins  []origin.Pattern
 }
 
-// New returns an Authenticator for the apps, which it never changes.
+// New returns an Authenticator for the apps, which it never changes. It does not
+// wait for identity providers, so one that is down fails no start.
 func New(apps map[string]*config.App, options Options) (*Authenticator, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
@@ -60,7 +66,22 @@ func New(apps map[string]*config.App, options Options) (*Authenticator, error) {
 			return nil, fmt.Errorf("app %s: %w", name, err)
 		}
 	}
+	a.followProviders(options)
 	return a, nil
+}
+
+func (a *Authenticator) followProviders(options Options) {
+	fetches := promauto.With(options.Metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "belfry_jwks_fetches_total",
+		Help: "Fetches of an identity provider's keys, by app and outcome (ok or error).",
+	}, []string{"app", "outcome"})
+	for name, known := range a.apps {
+		if known.JWT.JWKSURL != "" {
+			known.provider = newKeySet(known.JWT.JWKSURL, options.Transport,
+				options.Logger.With("app", name), fetches.MustCurryWith(prometheus.Labels{"app": name}))
+			a.tasks.Loop("jwks", known.provider.run)
+		}
+	}
 }
 
 func (a *Authenticator) add(name string, settings *config.App) error {

@@ -149,11 +149,22 @@ func (c claimSet) name(claim string) (string, *errs.Error) {
 	return name, nil
 }
 
-// value returns nil for a claim that is absent or null.
+// value returns nil for a claim that is absent or null. A name with dots may be a
+// claim as it stands, as URLs are, or a path into objects, or both.
 func (c claimSet) value(claim string) json.RawMessage {
-	value := c[claim]
-	if string(value) == "null" {
-		return nil
+	if value := c[claim]; value != nil && string(value) != "null" {
+		return value
 	}
-	return value
+	for dot, r := range claim {
+		if r != '.' {
+			continue
+		}
+		var inner claimSet
+		if outer := c[claim[:dot]]; outer != nil && json.Unmarshal(outer, &inner) == nil {
+			if value := inner.value(claim[dot+1:]); value != nil {
+				return value
+			}
+		}
+	}
+	return nil
 }

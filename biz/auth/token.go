@@ -91,13 +91,20 @@ func (a *Authenticator) choose(claims claimSet, appParameter string) (*app, *err
 	return chosen, nil
 }
 
-// keys returns the keys that may have signed the token.
-func (a *app) keys(_ context.Context, token *jwt.Token) (any, *errs.Error) {
+// keys returns the keys that may have signed the token. Secrets serve HS256 alone,
+// and a provider's keys never do, so a public key cannot pass for a secret.
+func (a *app) keys(ctx context.Context, token *jwt.Token) (any, *errs.Error) {
 	if _, critical := token.Header["crit"]; critical {
 		return nil, invalid("the token's header demands extensions (crit), and none is supported")
 	}
+	if isAsymmetric(token.Method) {
+		if a.provider == nil {
+			return nil, invalid("the token's algorithm (alg) is %s, but app %q has no JWKS URL", token.Method.Alg(), a.Name)
+		}
+		return a.provider.find(ctx, token)
+	}
 	if token.Method != jwt.SigningMethodHS256 {
-		return nil, invalid("the token's algorithm (alg) %q is not accepted: sign it with HS256", token.Method.Alg())
+		return nil, invalid("the token's algorithm (alg) %q is not accepted: sign it with HS256, or with a key of the app's JWKS", token.Method.Alg())
 	}
 	if len(a.secrets.Keys) == 0 {
 		return nil, invalid("the token's algorithm (alg) is HS256, but app %q has no JWT secret", a.Name)
