@@ -128,7 +128,7 @@ func TestCheckConfig(t *testing.T) {
 	}
 	s.want(exitOK, "warning: BELFRY_API_KEY", "check-config")
 	s.want(exitUsage, ":2: drain must be a duration", "check-config", "--config", s.file("\ndrain: 25"))
-	s.want(exitUsage, ":1: redis.url cannot be used", "token", "--config", s.file("redis: {url: 'redis://cache.test?colour=red'}"))
+	s.want(exitUsage, ":1: redis.url has the parameter", "token", "--config", s.file("redis: {url: 'redis://cache.test?colour=red'}"))
 }
 
 func TestDevKeepsItsCredentials(t *testing.T) {

@@ -125,7 +125,7 @@ func (l *loader) checkRedisURL(key, text string) {
 		"redis", "rediss", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster")
 	if text != "" && l.parseRedis != nil {
 		if err := l.parseRedis(text); err != nil {
-			l.fail(key, "cannot be used: %v", err)
+			l.fail(key, "%s", strings.TrimPrefix(err.Error(), "redis.url "))
 		}
 	}
 }

@@ -25,7 +25,8 @@ type Config struct {
 	Publish     Publish     `yaml:"publish"`
 	Retention   Retention   `yaml:"retention"`
 
-	Apps map[string]*App `yaml:"apps"`
+	Apps    map[string]*App `yaml:"apps"`
+	Sources []Source        `yaml:"sources"`
 }
 
 // TLS turns on HTTPS for the public listener.

@@ -26,8 +26,8 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, key string) {
 		})
 	case target.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		l.decodeList(node, target, key)
-	case node.Kind != yaml.ScalarNode && target.Kind() == reflect.Slice:
-		l.fail(key, "must be a list")
+	case target.Type() == reflect.TypeFor[[]Source](), node.Kind != yaml.ScalarNode && target.Kind() == reflect.Slice:
+		l.fail(key, "must be a list, whose items start with a dash")
 	case node.Kind != yaml.ScalarNode:
 		l.fail(key, "must be a single value, not a list or a section")
 	default:
@@ -61,6 +61,9 @@ func (l *loader) decodeList(node *yaml.Node, list reflect.Value, key string) {
 	for i, item := range node.Content {
 		itemKey := fmt.Sprintf("%s[%d]", key, i)
 		l.locate(itemKey, item)
+		if source, ok := list.Index(i).Addr().Interface().(*Source); ok {
+			*source = NewSource()
+		}
 		l.decode(item, list.Index(i), itemKey)
 		if list.Index(i).IsZero() {
 			l.fail(itemKey, "is empty; a value that starts with # or & needs quotes")

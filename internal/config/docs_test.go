@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -19,9 +20,11 @@ func readManual(t *testing.T) string {
 func TestManualHasEverySetting(t *testing.T) {
 	manual, cfg := readManual(t), Default()
 	cfg.Apps[DefaultApp] = NewApp(DefaultApp)
+	cfg.Sources = []Source{NewSource()}
+	named := append(slices.Clone(variables), variable{streamsVariable, "sources[0].stream"}, variable{outboxVariable, "sources[0].outbox_url"})
 	for _, setting := range cfg.Settings() {
 		variable, value := "", ""
-		for _, v := range variables {
+		for _, v := range named {
 			if v.key == setting.Key {
 				variable = "`" + v.name + "` "
 			}
@@ -29,7 +32,7 @@ func TestManualHasEverySetting(t *testing.T) {
 		if setting.Value != "" {
 			value = "`" + setting.Value + "` "
 		}
-		row := "| `" + strings.TrimPrefix(setting.Key, defaultAppKey) + "` | " + variable + "| " + value + "|"
+		row := "| `" + strings.NewReplacer(defaultAppKey, "", "sources[0].", "").Replace(setting.Key) + "` | " + variable + "| " + value + "|"
 		if !strings.Contains(manual, row) {
 			t.Errorf("no row starts with: %s", row)
 		}

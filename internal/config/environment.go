@@ -69,7 +69,8 @@ var variables = []variable{
 }
 
 func (l *loader) readEnvironment(cfg *Config) {
-	var known []string
+	l.readSourceVariables(cfg)
+	known := []string{streamsVariable, outboxVariable}
 	for _, v := range variables {
 		known = append(known, v.name)
 		if text, set := l.environment[v.name]; set {

@@ -36,6 +36,12 @@ func walk(value reflect.Value, key string, visit func(key string, value reflect.
 		}
 		return
 	}
+	if sources, ok := value.Interface().([]Source); ok {
+		for i, source := range sources {
+			walk(reflect.ValueOf(source), item(key, i), visit)
+		}
+		return
+	}
 	if value.Kind() != reflect.Struct {
 		visit(key, value)
 		return

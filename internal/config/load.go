@@ -55,8 +55,13 @@ func Load(input Input) (cfg *Config, warnings []string, err error) {
 		return nil, nil, l.problems
 	}
 	l.readEnvironment(cfg)
+	if input.Purpose == ToDevelop && cfg.DataDir == "" {
+		cfg.DataDir = DevDataDir
+	}
+	l.completeSources(cfg)
 	l.fit(cfg, input.Purpose)
 	l.check(cfg)
+	l.checkSources(cfg, input.Purpose)
 	if len(l.problems) > 0 {
 		return nil, l.warnings, l.problems
 	}

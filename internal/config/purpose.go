@@ -34,7 +34,7 @@ func (l *loader) needStorage(cfg *Config) {
 	case cfg.DataDir != "" && postgres:
 		l.fail("data_dir", "selects a single node, and %s a cluster; set only one", bothNames("postgres.url"))
 	case cfg.DataDir != "" && redis:
-		l.fail("data_dir", "selects a single node, which has no use for %s; set only one", bothNames("redis.url"))
+		l.fail("data_dir", "selects a single node, which uses %s only to read streams; set only one", bothNames("redis.url"))
 	case cfg.DataDir != "":
 	case postgres && !redis:
 		l.fail("redis.url", "is missing; a cluster needs Redis as well as Postgres")
@@ -83,9 +83,6 @@ func (l *loader) warnIfShort(key string, secrets []string, advised int) {
 func (l *loader) confine(cfg *Config) {
 	cfg.Listen = l.onLoopback("listen", cfg.Listen)
 	cfg.AdminListen = l.onLoopback("admin_listen", cfg.AdminListen)
-	if cfg.DataDir == "" {
-		cfg.DataDir = DevDataDir
-	}
 	for _, unused := range []struct {
 		key   string
 		value *string
