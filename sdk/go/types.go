@@ -1,0 +1,90 @@
+package belfry
+
+import "github.com/belfry-gateway/belfry/sdk/go/internal/api"
+
+// The models are generated from the API's definition. A field's zero value means
+// that it is absent, and Data is a json.RawMessage that travels byte for byte.
+type (
+	// Event is what a backend publishes. It needs a Type, and exactly one of
+	// Users, Topic and Everyone.
+	Event = api.Event
+	// Escalation posts a webhook if an item is not Unless (by default, read)
+	// After a time such as "10m".
+	Escalation = api.Escalation
+	// PublishResult has the event's ID, Status and Recipients, and whether it
+	// is the Replayed answer to an earlier publish.
+	PublishResult = api.PublishResult
+	// EventReport has an event's Status, and how many Recipients it has reached,
+	// been Delivered to, Seen by and Read by.
+	EventReport = api.EventReport
+	// MemberPage has some of a topic's Users. Next is empty on the last page.
+	MemberPage = api.MemberPage
+	// UserPresence says whether a User is Online, and with how many Connections.
+	UserPresence = api.UserPresence
+	// DeadLetter is what a source gave, or a webhook held, that could not be used.
+	DeadLetter = api.DeadLetter
+	// DeadLetterPage has Items, oldest first. Next is empty on the last page.
+	DeadLetterPage = api.DeadLetterPage
+	// Item is an event as it stands in one inbox.
+	Item = api.Item
+	// InboxPage has Items, newest first, their Counts, and the Cursor from which
+	// a subscription continues them. Next is empty on the last page.
+	InboxPage = api.InboxPage
+	// Counts are an inbox's Unread and Unseen items. The higher Version is newer.
+	Counts = api.Counts
+	// CategoryCounts are one category's Unread and Unseen items.
+	CategoryCounts = api.CategoryCounts
+	// LiveEvent is an event that is delivered but never stored.
+	LiveEvent = api.LiveEvent
+
+	// Delivery says whether an event is stored.
+	Delivery = api.Delivery
+	// Status is how far an event has come.
+	Status = api.EventStatus
+	// Receipt is how far an item has come.
+	Receipt = api.Receipt
+	// Action changes the state of items.
+	Action = api.Action
+	// Filter chooses items by their state.
+	Filter = api.ListInboxParamsStatus
+)
+
+// The kinds of Delivery. Durable is the default.
+const (
+	Durable = api.DeliveryDurable
+	Live    = api.DeliveryLive
+)
+
+// The values of Status.
+const (
+	StatusStored    = api.EventStatusStored
+	StatusSent      = api.EventStatusSent
+	StatusScheduled = api.EventStatusScheduled
+	StatusQueued    = api.EventStatusQueued
+	StatusRetracted = api.EventStatusRetracted
+)
+
+// The values of Receipt.
+const (
+	ReceiptDelivered = api.ReceiptDelivered
+	ReceiptSeen      = api.ReceiptSeen
+	ReceiptRead      = api.ReceiptRead
+)
+
+// The values of Action.
+const (
+	ActionSeen      = api.ActionSeen
+	ActionRead      = api.ActionRead
+	ActionUnread    = api.ActionUnread
+	ActionArchive   = api.ActionArchive
+	ActionUnarchive = api.ActionUnarchive
+	ActionDelete    = api.ActionDelete
+)
+
+// The values of Filter. Only the last two show archived items.
+const (
+	FilterUnread   = api.ListInboxParamsStatusUnread
+	FilterRead     = api.ListInboxParamsStatusRead
+	FilterArchived = api.ListInboxParamsStatusArchived
+	FilterAll      = api.ListInboxParamsStatusAll
+)
