@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
-
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	belfry "github.com/belfry-gateway/belfry/sdk/go"
 )
 
 // Sign makes a token for the inbox that the app accepts, with its first secret.
@@ -22,15 +21,9 @@ func Sign(settings *config.App, inbox identity.Inbox, lifetime time.Duration) (s
 	if err := identity.CheckName(inbox.Tenant); err != nil && (inbox.Tenant != "" || settings.RequireTenant) {
 		return "", fmt.Errorf("the tenant %w", err)
 	}
-	now := time.Now()
-	claims := jwt.MapClaims{"iat": now.Unix(), "exp": now.Add(lifetime).Unix(), settings.JWT.UserClaim: inbox.User}
-	for name, value := range map[string]string{"app": inbox.App, "iss": settings.JWT.Issuer, "aud": settings.JWT.Audience} {
-		if value != "" {
-			claims[name] = value
-		}
-	}
-	if inbox.Tenant != "" {
-		claims[settings.JWT.TenantClaim] = inbox.Tenant
-	}
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(settings.JWT.Secrets[0]))
+	rules := settings.JWT
+	return belfry.Signer{
+		Secret: rules.Secrets[0], App: inbox.App, Issuer: rules.Issuer, Audience: rules.Audience,
+		UserClaim: rules.UserClaim, TenantClaim: rules.TenantClaim,
+	}.Token(inbox.Tenant, inbox.User, lifetime)
 }

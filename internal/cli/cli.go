@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -57,9 +58,10 @@ type commands struct {
 	Migrate     migrateCommand     `cmd:"" group:"Run a gateway:" help:"Apply pending database migrations, and exit."`
 	CheckConfig checkConfigCommand `cmd:"" group:"Run a gateway:" help:"Check the settings as serve would, without connecting to anything."`
 
-	Publish publishCommand `cmd:"" group:"Use a gateway:" help:"Publish an event."`
-	Tail    tailCommand    `cmd:"" group:"Use a gateway:" help:"Print a user's frames as they arrive, one JSON object a line."`
-	Token   tokenCommand   `cmd:"" group:"Use a gateway:" help:"Print a client token for a user."`
+	Publish     publishCommand     `cmd:"" group:"Use a gateway:" help:"Publish an event."`
+	Tail        tailCommand        `cmd:"" group:"Use a gateway:" help:"Print a user's frames as they arrive, one JSON object a line."`
+	Token       tokenCommand       `cmd:"" group:"Use a gateway:" help:"Print a client token for a user."`
+	DeadLetters deadLettersCommand `cmd:"" group:"Use a gateway:" help:"Inspect, replay and delete what could not be stored or posted."`
 
 	Version     versionCommand   `cmd:"" help:"Print the version."`
 	VersionFlag kong.VersionFlag `name:"version" help:"Print the version."`
@@ -132,6 +134,13 @@ func Run(ctx context.Context, args []string, system *System) int {
 func (s *System) printf(format string, args ...any) error {
 	_, err := fmt.Fprintf(s.Stdout, format+"\n", args...)
 	return err
+}
+
+// printJSON writes a value as one line.
+func (s *System) printJSON(value any) error {
+	encoder := json.NewEncoder(s.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 // notef writes a line for the person at the terminal. If that fails, there is

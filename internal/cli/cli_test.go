@@ -103,6 +103,7 @@ func TestUsage(t *testing.T) {
 	s.want(exitUsage, "--url must start", "publish", "--url=localhost:1")
 	s.want(exitUsage, "name the recipients", "publish", "--api-key=k")
 	s.want(exitUsage, "--data must be JSON", "publish", "--api-key=k", "-u1", "--data={")
+	s.want(exitUsage, "--deliver-at must be a time", "publish", "--api-key=k", "-u1", "--deliver-at=2027-01-05 09:00")
 	s.want(exitUsage, "not valid UTF-8", "publish", "--api-key=k", "-u1", "--title=\xff")
 	s.want(exitUsage, "cannot be combined", "publish", "--api-key=k", "-u1", "--file=-")
 	s.want(exitUsage, "cannot be combined", "tail", "--token=t", "-u1")

@@ -1,16 +1,19 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/belfry-gateway/belfry/internal/config"
+	belfry "github.com/belfry-gateway/belfry/sdk/go"
 )
 
 type publishCommand struct {
@@ -19,23 +22,22 @@ type publishCommand struct {
 	backendFlags
 }
 
-// eventFlags marshal to an event.
 type eventFlags struct {
-	Users     []string `json:"users,omitempty" name:"user" short:"u" sep:"none" xor:"to" placeholder:"ID" help:"A recipient; repeat it for more. Next to belfry dev, the default is demo."`
-	Topic     string   `json:"topic,omitempty" xor:"to" placeholder:"NAME" help:"Send to a topic's members."`
-	Everyone  bool     `json:"everyone,omitempty" xor:"to" help:"Send to every user of the tenant."`
-	Tenant    string   `json:"tenant,omitempty" placeholder:"NAME" help:"The recipients' tenant."`
-	Type      string   `json:"type" placeholder:"TYPE" help:"The event's type (default: message)."`
-	Title     string   `json:"title,omitempty" placeholder:"TEXT" help:"The title."`
-	Body      string   `json:"body,omitempty" placeholder:"TEXT" help:"The text below the title."`
-	Link      string   `json:"url,omitempty" placeholder:"URL" help:"Where the notification leads: the event's url."`
-	Category  string   `json:"category,omitempty" placeholder:"NAME" help:"A category to filter by."`
-	Data      string   `json:"-" placeholder:"JSON" help:"Any JSON, delivered byte for byte."`
-	ID        string   `json:"id,omitempty" name:"id" placeholder:"ID" help:"The idempotency key (default: a random one)."`
-	Key       string   `json:"key,omitempty" placeholder:"KEY" help:"Replace the earlier item with this key."`
-	Live      bool     `json:"-" help:"Reach open connections only, and store nothing."`
-	DeliverAt string   `json:"deliver_at,omitempty" placeholder:"TIME" help:"When to deliver: RFC 3339, or a delay such as 10m."`
-	ExpiresAt string   `json:"expires_at,omitempty" placeholder:"TIME" help:"When the item goes: RFC 3339, or a delay such as 7d."`
+	Users     []string `name:"user" short:"u" sep:"none" xor:"to" placeholder:"ID" help:"A recipient; repeat it for more. Next to belfry dev, the default is demo."`
+	Topic     string   `xor:"to" placeholder:"NAME" help:"Send to a topic's members."`
+	Everyone  bool     `xor:"to" help:"Send to every user of the tenant."`
+	Tenant    string   `placeholder:"NAME" help:"The recipients' tenant."`
+	Type      string   `placeholder:"TYPE" help:"The event's type (default: message)."`
+	Title     string   `placeholder:"TEXT" help:"The title."`
+	Body      string   `placeholder:"TEXT" help:"The text below the title."`
+	Link      string   `placeholder:"URL" help:"Where the notification leads: the event's url."`
+	Category  string   `placeholder:"NAME" help:"A category to filter by."`
+	Data      string   `placeholder:"JSON" help:"Any JSON, delivered byte for byte."`
+	ID        string   `name:"id" placeholder:"ID" help:"The idempotency key (default: a random one)."`
+	Key       string   `placeholder:"KEY" help:"Replace the earlier item with this key."`
+	Live      bool     `help:"Reach open connections only, and store nothing."`
+	DeliverAt string   `placeholder:"TIME" help:"When to deliver: RFC 3339, or a delay such as 10m."`
+	ExpiresAt string   `placeholder:"TIME" help:"When the item goes: RFC 3339, or a delay such as 7d."`
 }
 
 func (publishCommand) Help() string {
@@ -46,71 +48,79 @@ func (publishCommand) Help() string {
 }
 
 func (c publishCommand) Run(ctx context.Context, system *System) error {
-	found, key, err := c.backend(system)
+	if c.File != "" && !c.isEmpty() {
+		return usagef("--file holds the whole event, so it cannot be combined with flags for its fields")
+	}
+	found, client, err := c.backend(system)
 	if err != nil {
 		return err
 	}
-	var event []byte
-	switch {
-	case c.File == "":
-		event, err = c.encode(found)
-	case reflect.ValueOf(c.eventFlags).IsZero():
-		event, err = readInput(system, c.File)
-	default:
-		err = usagef("--file holds the whole event, so it cannot be combined with flags for its fields")
+	result, err := c.publish(ctx, system, found, client)
+	if err == nil {
+		return system.printJSON(result)
 	}
-	if err != nil {
-		return err
+	if refusal, refused := errors.AsType[*belfry.Error](err); result.ID != "" && (!refused || refusal.Temporary()) {
+		return fmt.Errorf("%w\nTo try again without storing it twice, use the id %s", err, result.ID)
 	}
-	reply, err := post(ctx, found.url+"/v1/events", key, event)
-	if err != nil {
-		return err
-	}
-	return system.printf("%s", bytes.TrimSpace(reply))
+	return err
 }
 
-func (f eventFlags) encode(found target) ([]byte, error) {
+func (c publishCommand) publish(ctx context.Context, system *System, found target, client *belfry.Client) (belfry.PublishResult, error) {
+	if c.File != "" {
+		event, err := readInput(system, c.File)
+		if err != nil {
+			return belfry.PublishResult{}, err
+		}
+		return client.PublishJSON(ctx, event)
+	}
+	event, err := c.event(found)
+	if err != nil {
+		return belfry.PublishResult{}, err
+	}
+	return client.Publish(ctx, event)
+}
+
+func (f eventFlags) isEmpty() bool { return reflect.ValueOf(f).IsZero() }
+
+func (f eventFlags) event(found target) (event belfry.Event, err error) {
 	demo := found.defaultInbox()
-	if demo.User != "" && reflect.ValueOf(f).IsZero() {
-		f.Title = "Hello from belfry publish"
+	event = belfry.Event{
+		ID: f.ID, Type: cmp.Or(f.Type, "message"), Key: f.Key,
+		Tenant: cmp.Or(f.Tenant, demo.Tenant), Users: f.Users, Topic: f.Topic, Everyone: f.Everyone,
+		Title: f.Title, Body: f.Body, URL: f.Link, Category: f.Category, Data: json.RawMessage(f.Data),
 	}
 	if len(f.Users) == 0 && f.Topic == "" && !f.Everyone {
 		if demo.User == "" {
-			return nil, usagef("name the recipients with --user, --topic or --everyone")
+			return event, usagef("name the recipients with --user, --topic or --everyone")
 		}
-		f.Users = []string{demo.User}
+		event.Users = []string{demo.User}
 	}
-	f.Tenant, f.Type = cmp.Or(f.Tenant, demo.Tenant), cmp.Or(f.Type, "message")
-	f.DeliverAt, f.ExpiresAt = instant(f.DeliverAt), instant(f.ExpiresAt)
-	if f.Data != "" && !json.Valid([]byte(f.Data)) {
-		return nil, usagef(`--data must be JSON, as in '{"order":981}'`)
+	if f.isEmpty() {
+		event.Title = "Hello from belfry publish"
 	}
-	event := struct {
-		eventFlags
-		Data     json.RawMessage `json:"data,omitempty"`
-		Delivery string          `json:"delivery,omitempty"`
-	}{eventFlags: f, Data: json.RawMessage(f.Data)}
 	if f.Live {
-		event.Delivery = "live"
+		event.Delivery = belfry.Live
 	}
-	return marshal(event)
+	if f.Data != "" && !json.Valid(event.Data) {
+		return event, usagef(`--data must be JSON, as in '{"order":981}'`)
+	}
+	if event.DeliverAt, err = parseInstant("--deliver-at", f.DeliverAt); err != nil {
+		return event, err
+	}
+	event.ExpiresAt, err = parseInstant("--expires-at", f.ExpiresAt)
+	return event, err
 }
 
-// instant turns a delay into a time, and leaves anything else to the gateway.
-func instant(text string) string {
+// parseInstant gives the zero time for a flag that is not set.
+func parseInstant(flag, text string) (time.Time, error) {
 	if delay, err := config.ParseDuration(text); err == nil {
-		return time.Now().Add(delay).UTC().Format(time.RFC3339Nano)
+		return time.Now().Add(delay).UTC(), nil
 	}
-	return text
-}
-
-// marshal leaves payloads as they are, which json.Marshal would escape.
-func marshal(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes()), err
+	instant, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+	if err != nil && text != "" {
+		return instant, usagef("%s must be a time with an offset, as in 2027-01-05T09:00:00+01:00, or a delay, as in 10m", flag)
+	}
+	return instant, nil
 }
 
 func readInput(system *System, path string) ([]byte, error) {

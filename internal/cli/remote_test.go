@@ -35,6 +35,7 @@ func TestPublishNextToDev(t *testing.T) {
 			`"users":["a,b","c"]`:         {"-u", "a,b", "-u", "c"},
 			`"data":{"p":1.10,"h":"<b>"}`: {"--data", `{"p":1.10,"h":"<b>"}`},
 			`"delivery":"live"`:           {"--live"},
+			`"2027-01-05T09:00:00+01:00"`: {"--expires-at", "2027-01-05 09:00:00+01:00"},
 			s.stdin:                       {"--file", "-"},
 			"/prefix/v1/events Bearer k ": {"--url", server.URL + "/prefix/", "--api-key", "k"},
 		} {
@@ -68,4 +69,11 @@ func TestTailResumes(t *testing.T) {
 	if want := fmt.Sprintf(format+"\n"+format, "", "x"); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestAnUnreachableGatewayFails(t *testing.T) {
+	server := serveWith(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	s := newShell(t, "BELFRY_URL="+server.URL, "BELFRY_API_KEY=k", "BELFRY_TOKEN=t")
+	s.want(exitFailure, "use the id e1", "publish", "-u1", "--id=e1")
+	s.want(exitFailure, server.URL, "tail")
 }

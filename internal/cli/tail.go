@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/url"
-	"strings"
 	"time"
 
-	"github.com/belfry-gateway/belfry/internal/routine"
+	belfry "github.com/belfry-gateway/belfry/sdk/go"
 )
 
 type tailCommand struct {
@@ -36,90 +31,65 @@ func (c tailCommand) Run(ctx context.Context, system *System) error {
 	if err != nil {
 		return err
 	}
-	token, err := c.tokenSource(system, found)
+	tokens, err := c.tokenSource(system, found)
 	if err != nil {
 		return err
 	}
-	for connected := false; ; connected = true {
-		opened, err := c.follow(ctx, system, found, token)
-		switch {
-		case ctx.Err() != nil || errors.Is(err, errEnough):
-			return nil
-		case !opened && !connected, errors.As(err, &refusal{}):
-			return err
-		}
-		system.notef("Reconnecting.")
-		routine.Sleep(ctx, time.Second)
+	user, err := belfry.NewUser(found.url, tokens, belfry.WithApp(c.App))
+	if err != nil {
+		return usageError{err}
 	}
+
+	stream, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	answered := false
+	options := belfry.SubscribeOptions{Cursor: c.Cursor, OnRetry: func(cause error, wait time.Duration) {
+		if answered {
+			system.notef("Reconnecting in %s: %v", wait.Round(100*time.Millisecond), cause)
+		} else {
+			giveUp(cause) // A wrong URL should not look like a quiet inbox.
+		}
+	}}
+	err = user.Subscribe(stream, options, func(frame belfry.Frame) error {
+		answered = true
+		return c.show(system, found, frame)
+	})
+	if ctx.Err() != nil || errors.Is(err, errEnough) {
+		return nil
+	}
+	return cmp.Or(context.Cause(stream), err)
 }
 
 // tokenSource prefers a flag to a variable, whichever kind each is.
-func (c tailCommand) tokenSource(system *System, found target) (func() (string, error), error) {
+func (c tailCommand) tokenSource(system *System, found target) (belfry.TokenSource, error) {
 	named := c.identityFlags != identityFlags{}
 	if c.Token != "" && named {
 		return nil, usagef("--token names the user, so it cannot be combined with --user, --tenant or --secret")
 	}
 	if token := cmp.Or(c.Token, system.getenv("BELFRY_TOKEN")); token != "" && !named {
-		return func() (string, error) { return token, nil }, nil
+		return belfry.StaticToken(token), nil
 	}
-	sign := func() (string, error) { return c.sign(found, time.Hour) }
-	_, err := sign()
-	return sign, err
+	_, err := c.sign(found, time.Hour)
+	return func(context.Context) (string, error) { return c.sign(found, time.Hour) }, err
 }
 
-func (c *tailCommand) follow(ctx context.Context, system *System, found target, source func() (string, error)) (opened bool, err error) {
-	token, err := source()
-	if err != nil {
-		return false, err
-	}
-	query := url.Values{"cursor": {c.Cursor}}
-	if c.App != "" {
-		query.Set("app", c.App)
-	}
-	body, err := open(ctx, "GET", found.url+"/v1/sse?"+query.Encode(), token, nil)
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = body.Close() }()
-	system.notef("Connected to %s.", found.url)
-	for lines := bufio.NewReader(body); ; {
-		line, err := lines.ReadString('\n')
-		if err != nil {
-			return true, err
-		}
-		if data, isData := strings.CutPrefix(line, "data:"); isData {
-			if err := c.print(system, strings.TrimSpace(data)); err != nil {
-				return true, err
-			}
+func (c *tailCommand) show(system *System, found target, frame belfry.Frame) error {
+	switch frame.Kind {
+	case belfry.KindHello:
+		system.notef("Connected to %s.", found.url)
+		fallthrough
+	case belfry.KindPing, belfry.KindSynced, belfry.KindClose:
+		if !c.All {
+			return nil
 		}
 	}
-}
-
-func (c *tailCommand) print(system *System, data string) error {
-	var frame struct {
-		Kind, Cursor, Reason string
-		Retry                bool
-	}
-	if err := json.Unmarshal([]byte(data), &frame); err != nil {
+	if err := system.printf("%s", frame.Raw); err != nil {
 		return err
 	}
-	c.Cursor = cmp.Or(frame.Cursor, c.Cursor)
-	if c.All || !isHousekeeping(frame.Kind) {
-		if err := system.printf("%s", data); err != nil {
-			return refusal{err}
-		}
-	}
-	if frame.Kind == "close" && !frame.Retry {
-		return refusal{fmt.Errorf("the gateway closed the stream: %s", frame.Reason)}
-	}
-	if c.Count > 0 && (frame.Kind == "notification" || frame.Kind == "live") {
+	if c.Count > 0 && (frame.Kind == belfry.KindNotification || frame.Kind == belfry.KindLive) {
 		if c.Count--; c.Count == 0 {
 			return errEnough
 		}
 	}
 	return nil
-}
-
-func isHousekeeping(kind string) bool {
-	return kind == "hello" || kind == "ping" || kind == "synced" || kind == "close"
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/devpage"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	belfry "github.com/belfry-gateway/belfry/sdk/go"
 )
 
 // appFlags choose the app whose credentials a command uses.
@@ -82,20 +83,27 @@ func (f appFlags) choose(cfg *config.Config, dev *config.App) (*config.App, erro
 	return nil, usagef("--app must be one of %s", strings.Join(names, ", "))
 }
 
-// backend returns the gateway and the API key to call it with.
-func (f backendFlags) backend(system *System) (found target, key string, err error) {
-	found, err = f.find(system, f.URL)
-	switch {
-	case err != nil:
-		return found, "", err
-	case f.APIKey != "":
-		return found, strings.TrimSpace(f.APIKey), nil
-	case len(found.app.APIKeys) > 0:
-		return found, found.app.APIKeys[0], nil
-	case found.dev != nil:
-		return found, found.dev.APIKeys[0], nil
+// backend returns the gateway, and a client that has the app's API key.
+func (f backendFlags) backend(system *System) (target, *belfry.Client, error) {
+	found, err := f.find(system, f.URL)
+	if err != nil {
+		return found, nil, err
 	}
-	return found, "", usagef("no API key: give --api-key, BELFRY_API_KEY or --config, or run this in the directory where `belfry dev` runs")
+	key := f.APIKey
+	switch {
+	case key != "":
+	case len(found.app.APIKeys) > 0:
+		key = found.app.APIKeys[0]
+	case found.dev != nil:
+		key = found.dev.APIKeys[0]
+	default:
+		return found, nil, usagef("no API key: give --api-key, BELFRY_API_KEY or --config, or run this in the directory where `belfry dev` runs")
+	}
+	client, err := belfry.New(found.url, key, belfry.WithAttempts(3))
+	if err != nil {
+		return found, nil, usageError{err}
+	}
+	return found, client, nil
 }
 
 // defaultInbox is the one that the dev page shows. No other gateway has one.
