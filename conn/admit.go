@@ -8,12 +8,10 @@ import (
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/routine"
-	"github.com/belfry-gateway/belfry/presence"
 )
 
 const (
 	subscribeTimeout = time.Second
-	claimTimeout     = 2 * time.Second
 	// A connect that has queued this long is refused, to let the queue recover.
 	admissionTimeout = 10 * time.Second
 	// gatherPause follows a batch of several connects, so that in a rush the next
@@ -150,37 +148,10 @@ func (h *Hub) readFirstPages(ctx context.Context, batch []*opening) {
 			o.settle(errs.StoreUnavailable.New("the inbox cannot be read at the moment"))
 		case o.client.grant.revoked(pages[i].Head.RevokedAt):
 			o.settle(errs.TokenRevoked.New("the user's tokens were revoked after this one was issued"))
+		case o.abandoned.Load():
+			o.settle(context.Canceled)
 		default:
 			o.page = pages[i]
 		}
-	}
-}
-
-func (h *Hub) claim(ctx context.Context, batch []*opening) {
-	if len(batch) == 0 {
-		return
-	}
-	claims := make([]presence.Claim, len(batch))
-	for i, o := range batch {
-		claims[i] = presence.Claim{Inbox: o.client.room.owner, Connection: o.client.id}
-	}
-	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
-	defer cancel()
-	for i, verdict := range h.options.Presence.Claim(ctx, claims) {
-		o := batch[i]
-		if !verdict.Admitted {
-			o.settle(errs.TooManyConnections.New("the user already has %d connections", h.options.Settings.MaxPerUser))
-			continue
-		}
-		o.client.holdSlot()
-		o.settle(nil)
-	}
-}
-
-func (c *client) holdSlot() {
-	c.lane.mu.Lock()
-	defer c.lane.mu.Unlock()
-	if c.claimed = c.ended == nil; !c.claimed {
-		c.lane.hub.options.Presence.Release(c.room.owner, c.id)
 	}
 }

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/belfry-gateway/belfry/conn/feed"
@@ -31,22 +32,26 @@ type client struct {
 	// Only the socket's reader touches this.
 	decoder ws.Decoder
 
+	// ponged says that a pong has come since the last scan.
+	ponged atomic.Bool
+	// overdrafts counts the answers that joined the socket's queue when it was full.
+	overdrafts atomic.Int32
+
 	// The rest is guarded by lane.mu. The room is set once, before the stream
-	// starts, and socket or poll when it does.
-	room   *room
-	socket *socket.Socket
-	poll   *waitingPoll
-	feed   feed.Feed
-	grant  grant
-	pulse  pulse
-	ended  *ending
-	gapDue time.Duration
+	// starts, and socket or poll when it does; from then on anyone may read them.
+	room    *room
+	socket  *socket.Socket
+	poll    *waitingPoll
+	feed    feed.Feed
+	grant   grant
+	pulse   pulse
+	refresh *refresh
+	ended   *ending
+	gapDue  time.Duration
 	// behind is why the client last fell behind.
 	behind cause
 	// claimed says that the client holds a slot under the cap.
 	claimed bool
-	// overdrawn says that a pong has been added to a queue that was full.
-	overdrawn bool
 }
 
 func (c *client) started() bool { return c.socket != nil || c.poll != nil }

@@ -14,6 +14,8 @@ import (
 const (
 	arrivalBatch  = 256
 	maxDeliveries = 4096
+	// A broadcast lets others have the lane after each stretch of this many rooms.
+	broadcastStretch = 32
 )
 
 // delivery is a message for one room.
@@ -103,6 +105,11 @@ func (l *lane) deliverToRoomLocked(deliveries []delivery) {
 	deliveries[0].room.each(func(c *client) {
 		out := l.beginLocked(c)
 		for _, d := range deliveries {
+			if why := c.closedBy(d.message); why != nil {
+				out.send()
+				c.endLocked(why)
+				break
+			}
 			c.receiveLocked(d.message, out)
 		}
 		out.flush()
@@ -110,6 +117,19 @@ func (l *lane) deliverToRoomLocked(deliveries []delivery) {
 	for _, d := range deliveries {
 		l.hub.observeLatency(d.message)
 	}
+}
+
+// closedBy returns the ending that a message has for the client, if any.
+func (c *client) closedBy(message *fanout.Message) *ending {
+	switch {
+	case message.Kind == fanout.KindEvict && message.Connection == c.id:
+		return evicted
+	case message.Kind != fanout.KindDisconnect:
+		return nil
+	case message.Seq != 0:
+		return tokenRevoked
+	}
+	return disconnected
 }
 
 func (c *client) receiveLocked(message *fanout.Message, out *output) {
@@ -149,8 +169,12 @@ func (l *lane) broadcastLocked(batch []arrival) int {
 			l.wires[transport] = transport.appendFrame(l.wires[transport], batch[i].Frame)
 		}
 	}
+	visited := 0
 	for _, r := range t.rooms {
 		r.each(func(c *client) { l.broadcastToLocked(c, batch) })
+		if visited++; visited%broadcastStretch == 0 {
+			l.yieldLocked()
+		}
 	}
 	for i := range batch {
 		l.hub.observeLatency(&batch[i].Message)

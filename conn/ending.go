@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"net/http"
@@ -34,11 +35,14 @@ var (
 	tokenExpired       = &ending{4401, "token_expired", retrySoon}
 	tokenInvalid       = &ending{4401, "token_invalid", retrySoon}
 	tokenRevoked       = &ending{4401, "token_revoked", retrySoon}
+	disconnected       = &ending{4403, "disconnected", 0}
+	evicted            = &ending{4409, "evicted", 0}
 	tooSlow            = &ending{4408, "too_slow", retryLater}
 	noPong             = &ending{4408, "no_pong", retrySoon}
 	tooManyConnections = &ending{4429, "too_many_connections", retrySlowly}
 
 	clientLeft = &ending{reason: "client_left"}
+	overBudget = &ending{reason: "memory_budget"}
 	refused    = &ending{reason: "refused"}
 	answered   = &ending{reason: "answered"}
 )
@@ -64,6 +68,9 @@ func endingFor(err error) *ending {
 	}
 	return nil
 }
+
+// endingOrInvalid blames the token for an error that no close stands for.
+func endingOrInvalid(err error) *ending { return cmp.Or(endingFor(err), tokenInvalid) }
 
 func (e *ending) appendFrame(dst []byte) []byte {
 	return frame.AppendClose(dst, int(e.code), e.reason, e.retryAfter > 0)

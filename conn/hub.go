@@ -26,6 +26,7 @@ import (
 	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/identity"
 	"github.com/belfry-gateway/belfry/internal/routine"
 	"github.com/belfry-gateway/belfry/presence"
 )
@@ -52,6 +53,16 @@ type Options struct {
 	ClientMessageBytes int
 	Logger             *slog.Logger
 	Metrics            prometheus.Registerer
+
+	// Verify checks the token of an auth message, which must name owner. It may
+	// block. An error that is the caller's fault closes the stream with 4401, and
+	// any other with 1013. The hub checks revocation. If nil, auth is ignored.
+	Verify func(ctx context.Context, owner identity.Inbox, token string) (Token, error)
+	// Ack hears that a client holds its inbox up to a position, which has not been
+	// checked against the log. It must not block. If nil, ack is ignored.
+	Ack func(owner identity.Inbox, at inbox.Position)
+	// Members finds the audience of a topic's live events. If nil, they are dropped.
+	Members Members
 }
 
 // Hub holds a replica's streams. Its methods may be called concurrently.
@@ -64,8 +75,10 @@ type Hub struct {
 	seed    maphash.Seed
 	lanes   []*lane
 
-	openings *queue[*opening]
-	catchUps *queue[*client]
+	openings  *queue[*opening]
+	catchUps  *queue[*client]
+	refreshes *queue[*refresh]
+	topics    [topicWorkers]*topicQueue
 	// sweepNow asks the sweeper not to wait for its next turn.
 	sweepNow chan struct{}
 	// unsettled counts the batches of subscriptions that the bus is late to confirm.
@@ -84,23 +97,25 @@ type Hub struct {
 // other use of the bus.
 func NewHub(options Options) (*Hub, error) {
 	settings := options.Settings
-	if min(settings.Heartbeat, settings.PongTimeout, settings.WriteTimeout) <= 0 || settings.QueueFrames <= 0 {
-		return nil, errors.New("the heartbeat, the timeouts and the queue of connections must be positive")
+	if min(settings.Heartbeat, settings.PongTimeout, settings.WriteTimeout) <= 0 || settings.QueueFrames <= 0 || min(settings.QueueBytes, settings.MemoryBudget) <= 0 {
+		return nil, errors.New("the heartbeat, the timeouts, the queue and the memory budget of connections must be positive")
 	}
 	h := &Hub{
-		options:  options,
-		workers:  routine.NewGroup(options.Logger),
-		started:  time.Now(),
-		seed:     maphash.MakeSeed(),
-		openings: newQueue[*opening](),
-		catchUps: newQueue[*client](),
-		sweepNow: make(chan struct{}, 1),
-		closed:   make(chan struct{}),
-		tenants:  map[string]tenantHold{},
+		options:   options,
+		workers:   routine.NewGroup(options.Logger),
+		started:   time.Now(),
+		seed:      maphash.MakeSeed(),
+		openings:  newQueue[*opening](),
+		catchUps:  newQueue[*client](),
+		refreshes: newQueue[*refresh](),
+		sweepNow:  make(chan struct{}, 1),
+		closed:    make(chan struct{}),
+		tenants:   map[string]tenantHold{},
 		sockets: socket.NewPool(socket.Limits{
 			QueueFrames:  settings.QueueFrames,
 			QueueBytes:   int(settings.QueueBytes),
 			WriteTimeout: settings.WriteTimeout,
+			Budget:       int64(settings.MemoryBudget),
 			PeerTimeout:  max(settings.Heartbeat+settings.PongTimeout+settings.WriteTimeout, minPeerTimeout),
 		}, options.Logger),
 	}
@@ -111,6 +126,15 @@ func NewHub(options Options) (*Hub, error) {
 	for index := range min(lanesPerCore*runtime.GOMAXPROCS(0), maxLanes) {
 		h.lanes = append(h.lanes, newLane(h, index))
 	}
+	if options.Members != nil {
+		for index := range h.topics {
+			h.topics[index] = &topicQueue{hub: h, arrivals: newQueue[arrival]()}
+			h.workers.Loop("topic", h.topics[index].run)
+		}
+	}
+	options.Presence.OnEvicted(func(owner identity.Inbox, connection string) {
+		h.route(&fanout.Message{Channel: owner.Key(), Kind: fanout.KindEvict, Connection: connection})
+	})
 	options.Bus.Listen(listener{h})
 	h.startWorkers()
 	return h, nil
@@ -125,6 +149,9 @@ func (h *Hub) startWorkers() {
 	}
 	for range catchUpWorkers {
 		h.workers.Loop("catch-up", h.runCatchUps)
+	}
+	for range refreshWorkers {
+		h.workers.Loop("refresh", h.runRefreshes)
 	}
 	h.workers.Loop("sweep", h.runSweeps)
 	h.workers.Every("scan", h.scanInterval(), h.scan)

@@ -3,7 +3,6 @@ package conn
 import (
 	"hash/maphash"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +23,10 @@ type lane struct {
 	arrivalBytes atomic.Int64
 	gapTimer     *time.Timer
 
+	// Only the lane's goroutine touches this scratch space.
+	deliveries []delivery
+	wires      [socketTransports][]byte
+
 	mu      sync.Mutex
 	rooms   map[string]*room
 	tenants map[string]*tenant
@@ -31,10 +34,7 @@ type lane struct {
 	lastSerial uint64
 	// gaps lists the clients that wait for a missing entry, the earliest due first.
 	gaps []gap
-	// The rest is scratch space.
-	out        output
-	deliveries []delivery
-	wires      [socketTransports][]byte
+	out  output
 }
 
 // room is one inbox's clients. While it exists, its channel is subscribed to.
@@ -54,6 +54,7 @@ type room struct {
 // tenant is one tenant's rooms in one lane, by user.
 type tenant struct {
 	key   string
+	owner identity.Tenant
 	rooms map[string]*room
 }
 
@@ -70,6 +71,13 @@ func (l *lane) locked(work func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	work()
+}
+
+// yieldLocked lets in whoever has been waiting for the mutex. Anything that it
+// guards may change meanwhile.
+func (l *lane) yieldLocked() {
+	defer l.mu.Lock()
+	l.mu.Unlock()
 }
 
 // laneOf returns the lane of the inbox whose key is the parts, joined.
@@ -101,7 +109,7 @@ func (l *lane) addRoomLocked(key string, owner identity.Inbox) *room {
 
 	t := l.tenants[tenantKey]
 	if t == nil {
-		t = &tenant{key: strings.Clone(tenantKey), rooms: map[string]*room{}}
+		t = &tenant{key: tenantKey, owner: owner.Owner(), rooms: map[string]*room{}}
 		l.tenants[t.key] = t
 		l.hub.holdTenant(t.key, l.bit)
 	}

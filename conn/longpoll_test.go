@@ -16,13 +16,18 @@ type pollReply struct {
 	Cursor string
 }
 
-func (r *rig) poll(request Request, wait time.Duration) (reply pollReply) {
+func (r *rig) poll(request Request, wait time.Duration) pollReply {
 	r.t.Helper()
 	body, err := r.hub.Poll(context.Background(), request, wait)
-	if err == nil {
-		err = json.Unmarshal(body, &reply)
-	}
 	if err != nil {
+		r.t.Fatal(err)
+	}
+	return r.decodePoll(body)
+}
+
+func (r *rig) decodePoll(body []byte) (reply pollReply) {
+	r.t.Helper()
+	if err := json.Unmarshal(body, &reply); err != nil {
 		r.t.Fatal(err)
 	}
 	if len(reply.Frames) > poll.MaxFrames || len(body) > poll.MaxBytes {

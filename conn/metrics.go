@@ -17,6 +17,8 @@ type metrics struct {
 	resets           *prometheus.CounterVec
 	droppedByClient  prometheus.Counter
 	droppedByReplica prometheus.Counter
+	droppedByStore   prometheus.Counter
+	ignoredMessages  prometheus.Counter
 	sweepRepairs     prometheus.Counter
 	latency          prometheus.Histogram
 }
@@ -33,19 +35,23 @@ func newMetrics(registerer prometheus.Registerer, sockets *socket.Pool) (*metric
 		Name: "belfry_connections", Help: "Open streams and waiting polls.",
 	}, []string{"transport"})
 	catchUps := counters("belfry_catch_ups_total", "Pages read from the store for streams that were behind, after their first.", "cause")
-	drops := counters("belfry_live_drops_total", "Live frames dropped for a client's full queue, and live events for a busy replica.", "reason")
+	drops := counters("belfry_live_drops_total", "Live frames dropped for a client's full queue, and live events that the replica could not route.", "reason")
 	queued := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "belfry_queue_bytes", Help: "Bytes that wait for sockets to take them.",
 	}, func() float64 { return float64(sockets.QueuedBytes()) })
 
 	m := &metrics{
 		closes: counters("belfry_connection_closes_total", "Streams that ended, apart from polls that were answered.", "reason",
-			clientLeft.reason, tooSlow.reason, noPong.reason, overloaded.reason),
+			clientLeft.reason, tooSlow.reason, noPong.reason, overBudget.reason),
 		refusals: counters("belfry_connection_refusals_total", "Authenticated streams that were refused.", "reason",
 			tooManyConnections.reason, overloaded.reason),
 		resets:           counters("belfry_resets_total", "Clients that were told to start over.", "reason", "pruned", "history_changed"),
 		droppedByClient:  drops.WithLabelValues("queue_full"),
 		droppedByReplica: drops.WithLabelValues("replica_busy"),
+		droppedByStore:   drops.WithLabelValues("members_unknown"),
+		ignoredMessages: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "belfry_ignored_client_messages_total", Help: "WebSocket messages that were malformed, of an unknown kind, or acks with an unusable cursor.",
+		}),
 		sweepRepairs: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "belfry_sweep_repairs_total", Help: "Pages that reached a stream only because a sweep found it behind.",
 		}),
@@ -61,7 +67,7 @@ func newMetrics(registerer prometheus.Registerer, sockets *socket.Pool) (*metric
 		m.catchUps[why] = catchUps.WithLabelValues(name)
 	}
 	var err error
-	for _, collector := range []prometheus.Collector{connections, catchUps, drops, queued, m.closes, m.refusals, m.resets, m.sweepRepairs, m.latency} {
+	for _, collector := range []prometheus.Collector{connections, catchUps, drops, queued, m.closes, m.refusals, m.resets, m.ignoredMessages, m.sweepRepairs, m.latency} {
 		err = errors.Join(err, registerer.Register(collector))
 	}
 	return m, err

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/belfry-gateway/belfry/conn/frame"
@@ -29,6 +30,8 @@ type opening struct {
 	read     inbox.ReplayRequest
 	// resetReason says why the cursor could not be used.
 	resetReason string
+	// abandoned says that the caller has stopped waiting.
+	abandoned atomic.Bool
 
 	// A worker sets these, and then closes done.
 	page    inbox.Page
@@ -53,6 +56,7 @@ func (h *Hub) open(ctx context.Context, transport Transport, request Request) (*
 		if err == nil {
 			return o, nil
 		}
+		o.abandoned.Store(true)
 		o.client.end(refused)
 	}
 	if kind, ok := errors.AsType[*errs.Kind](err); ok {

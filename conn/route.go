@@ -56,6 +56,7 @@ func (h *Hub) route(message *fanout.Message) {
 	case len(message.Users) > 0:
 		h.routeToUsers(message, message.Users)
 	case message.Topic != "":
+		h.routeToTopic(message)
 	default:
 		for _, l := range h.lanes {
 			if holders&l.bit != 0 {

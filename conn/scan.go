@@ -72,6 +72,10 @@ func (h *Hub) scan(context.Context) {
 
 func (c *client) scanLocked(now time.Time, uptime time.Duration) {
 	settings := &c.lane.hub.options.Settings
+	if c.ponged.Load() {
+		c.ponged.Store(false)
+		c.pulse.ponged()
+	}
 	switch {
 	case c.grant.expired(now):
 		c.endLocked(tokenExpired)

@@ -111,10 +111,7 @@ func RefusesInStream(transport Transport, err error) bool {
 // Refuse takes the connection over, to open a stream that holds only the close
 // that stands for err. It does not wait for the network.
 func (h *Hub) Refuse(transport Transport, handoff Handoff, err error) {
-	why := endingFor(err)
-	if why == nil {
-		why = tokenInvalid
-	}
+	why := endingOrInvalid(err)
 	adopted, err := h.sockets.Adopt(handoff.Conn, ignoredEvents{})
 	if err != nil {
 		h.options.Logger.Debug("a connection was lost before its refusal", "error", err)

@@ -20,8 +20,8 @@ const (
 	sweepPause = 10 * time.Millisecond
 )
 
-// runSweeps compares positions with the store's heads, because the loss of an
-// inbox's last message leaves no gap to notice.
+// runSweeps compares positions and tokens with the store's heads, because the
+// loss of an inbox's last message, or of a revocation, leaves no gap to notice.
 func (h *Hub) runSweeps(ctx context.Context) {
 	ticker := time.NewTicker(cutOffSweepInterval)
 	defer ticker.Stop()
@@ -72,6 +72,10 @@ func (h *Hub) sweep(ctx context.Context) error {
 
 func (r *room) observeLocked(head *inbox.Head) {
 	r.each(func(c *client) {
+		if c.grant.revoked(head.RevokedAt) {
+			c.endLocked(tokenRevoked)
+			return
+		}
 		c.followLocked(c.feed.Observe(head.Position), causeSweep)
 	})
 }

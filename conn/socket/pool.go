@@ -24,6 +24,8 @@ type Limits struct {
 	QueueFrames  int
 	QueueBytes   int
 	WriteTimeout time.Duration
+	// Budget bounds the memory that all queues cost together.
+	Budget int64
 	// PeerTimeout is how long the kernel retransmits to a peer that has vanished.
 	PeerTimeout time.Duration
 }
@@ -49,10 +51,9 @@ type Pool struct {
 
 // NewPool returns an empty pool, whose owner calls Scan several times a second.
 func NewPool(limits Limits, log *slog.Logger) *Pool {
-	return &Pool{
-		limits: limits, log: log, reader: parkedReader{},
-		sockets: map[uint64]*Socket{}, deadlines: map[*Socket]time.Time{},
-	}
+	p := &Pool{limits: limits, log: log, sockets: map[uint64]*Socket{}, deadlines: map[*Socket]time.Time{}}
+	p.reader = newReader(p)
+	return p
 }
 
 // Adopt takes conn over, and closes it on failure. The caller goes on to call Listen.
@@ -74,6 +75,7 @@ func (s *Socket) prepare() (err error) {
 			return err
 		}
 		_, s.direct = s.conn.(*net.TCPConn)
+		s.attempt.run = s.attempt.write
 		tune(s.raw, s.pool.limits.PeerTimeout)
 	}
 	return s.conn.SetDeadline(time.Time{})

@@ -20,6 +20,8 @@ var readBuffers = sync.Pool{New: func() any { return new([readBufferBytes]byte) 
 type reader interface {
 	// watch starts reading. It is called with Socket.mu held.
 	watch(s *Socket) error
+	// unwatch is told of a socket that is about to be closed, with Socket.mu held.
+	unwatch(s *Socket)
 	// stop is called once every socket is closed.
 	stop()
 }
@@ -35,29 +37,35 @@ func (s *Socket) Listen(unread []byte) {
 	if s.state == dead {
 		return
 	}
-	watcher := s.pool.reader
-	if !s.direct {
-		watcher = parkedReader{}
+	if s.direct {
+		err := s.pool.reader.watch(s)
+		if s.watched = err == nil; s.watched {
+			return
+		}
+		s.pool.log.Debug("a connection gets a reader of its own", "error", err)
 	}
-	if err := watcher.watch(s); err != nil {
-		s.pool.log.Warn("cannot read from a connection", "error", err)
-		s.closeLocked(false)
-	}
+	s.parkReader()
 }
 
 // parkedReader keeps a goroutine for each socket. It works everywhere.
 type parkedReader struct{}
 
 func (parkedReader) watch(s *Socket) error {
+	s.parkReader()
+	return nil
+}
+
+func (parkedReader) unwatch(*Socket) {}
+
+func (parkedReader) stop() {}
+
+func (s *Socket) parkReader() {
 	if s.direct {
 		s.pool.spawn("socket reader", s.readDirect)
 	} else {
 		s.pool.spawn("socket reader", s.readIndirect)
 	}
-	return nil
 }
-
-func (parkedReader) stop() {}
 
 // readDirect borrows a buffer only while there is something to read.
 func (s *Socket) readDirect() {

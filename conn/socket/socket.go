@@ -48,8 +48,11 @@ type Socket struct {
 
 	mu    sync.Mutex
 	state state
+	// watched says that the pool's reader has the socket.
+	watched bool
 	// backlog is set exactly while a writer runs.
 	backlog *backlog
+	attempt writeAttempt
 }
 
 // Finish sends the last bytes, whatever the queue holds, and closes once the peer
@@ -102,6 +105,9 @@ func (s *Socket) closeLocked(shed bool) {
 		return
 	}
 	s.state = dead
+	if s.watched {
+		s.pool.reader.unwatch(s)
+	}
 	stuck := s.backlog != nil
 	if stuck {
 		s.endBacklogLocked()

@@ -14,3 +14,5 @@ func tune(syscall.RawConn, time.Duration) {}
 func liftUnsentLimit(syscall.RawConn) {}
 
 func unacknowledged(syscall.RawConn) int { return 0 }
+
+func newReader(*Pool) reader { return parkedReader{} }

@@ -3,8 +3,6 @@ package socket
 import (
 	"bytes"
 	"container/list"
-	"sync"
-	"syscall"
 	"time"
 )
 
@@ -56,7 +54,7 @@ func (s *Socket) Room() Room {
 	if s.state != open {
 		return Room{}
 	}
-	room := Room{Frames: s.pool.limits.QueueFrames, Bytes: s.pool.limits.QueueBytes, Empty: s.backlog == nil}
+	room := Room{Frames: s.pool.limits.QueueFrames, Bytes: s.pool.queueBytes(), Empty: s.backlog == nil}
 	if s.backlog != nil {
 		room.Bytes -= s.backlog.bytes
 		if s.direct || time.Since(s.backlog.progressAt) > indirectGrace {
@@ -69,6 +67,7 @@ func (s *Socket) Room() Room {
 // Send writes data, which holds that many frames, in one system call, and queues
 // a copy of what is left. The caller keeps within Room.
 func (s *Socket) Send(data []byte, frames int) {
+	defer s.pool.shed()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sendLocked(data, frames)
@@ -79,12 +78,12 @@ func (s *Socket) sendLocked(data []byte, frames int) {
 		return
 	}
 	if s.backlog == nil && s.direct {
-		written, err := writeNow(s.raw, data)
-		if err != nil {
+		var ok bool
+		if data, ok = s.writeNowLocked(data); !ok {
 			s.closeLocked(false)
 			return
 		}
-		if data = data[written:]; len(data) == 0 {
+		if len(data) == 0 {
 			return
 		}
 	}
@@ -177,33 +176,25 @@ func (s *Socket) stalled(now time.Time) bool {
 	return now.Sub(s.backlog.progressAt) >= s.pool.limits.WriteTimeout
 }
 
-// call carries one system call's arguments and results through a RawConn
-// callback. A closure would be allocated for each write.
-type call struct {
-	data  []byte
-	count int
-	err   error
-	write func(fd uintptr)
+// writeNowLocked writes what the kernel takes without waiting, and returns the rest.
+func (s *Socket) writeNowLocked(data []byte) (rest []byte, ok bool) {
+	s.attempt.data = data
+	err := s.raw.Control(s.attempt.run)
+	rest, s.attempt.data = s.attempt.data, nil
+	return rest, err == nil && !s.attempt.failed
 }
 
-var calls = sync.Pool{New: func() any {
-	c := new(call)
-	c.write = func(fd uintptr) { c.count, c.err = writeDescriptor(fd, c.data) }
-	return c
-}}
+// writeAttempt carries a write through a RawConn's callback, for which a closure
+// would be allocated each time.
+type writeAttempt struct {
+	run    func(fd uintptr)
+	data   []byte
+	failed bool
+}
 
-// writeNow writes what the kernel takes without waiting, which may be nothing.
-func writeNow(raw syscall.RawConn, data []byte) (int, error) {
-	c, _ := calls.Get().(*call)
-	defer calls.Put(c)
-	c.data = data
-	err := raw.Control(c.write)
-	c.data = nil
-	switch {
-	case err != nil:
-		return 0, err
-	case wouldBlock(c.err):
-		return 0, nil
+func (w *writeAttempt) write(fd uintptr) {
+	count, err := writeDescriptor(fd, w.data)
+	if w.failed = err != nil && !wouldBlock(err); err == nil {
+		w.data = w.data[count:]
 	}
-	return c.count, c.err
 }

@@ -1,0 +1,91 @@
+package conn
+
+import (
+	"context"
+	"time"
+
+	"github.com/belfry-gateway/belfry/conn/frame"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/routine"
+)
+
+const (
+	refreshWorkers = 4
+	refreshBatch   = 64
+	verifyTimeout  = 5 * time.Second
+)
+
+// refresh is a client's fresh token. A client has one under way at most.
+type refresh struct {
+	client *client
+	// next is the latest token that is not yet being verified. Guarded by lane.mu.
+	next *string
+
+	token Token
+	err   error
+}
+
+func (c *client) refreshLocked(token string) {
+	if c.refresh == nil {
+		c.refresh = &refresh{client: c}
+		c.lane.hub.refreshes.push(c.refresh)
+	}
+	c.refresh.next = &token
+}
+
+func (h *Hub) runRefreshes(ctx context.Context) {
+	h.refreshes.serve(ctx, refreshBatch, func(batch []*refresh) {
+		owners := make([]identity.Inbox, len(batch))
+		for i, r := range batch {
+			owners[i] = r.client.room.owner
+			h.verify(ctx, r)
+		}
+		heads, err := h.readHeads(ctx, owners)
+		if err != nil {
+			// Streams outlast an outage. The next sweep checks their new tokens.
+			heads = make([]inbox.Head, len(batch))
+			signal(h.sweepNow)
+		}
+		for i, r := range batch {
+			r.client.lane.locked(func() { r.finishLocked(heads[i].RevokedAt) })
+		}
+	})
+}
+
+func (h *Hub) verify(ctx context.Context, r *refresh) {
+	var token string
+	r.client.lane.locked(func() { token, r.next = *r.next, nil })
+	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	defer cancel()
+	defer routine.Recover(h.options.Logger, "verify")
+	r.err = errs.Internal
+	r.token, r.err = h.options.Verify(ctx, r.client.room.owner, token)
+}
+
+func (r *refresh) finishLocked(revokedAt int64) {
+	c, fresh := r.client, r.token.grant()
+	switch {
+	case c.ended != nil:
+	case r.err != nil:
+		c.endLocked(endingOrInvalid(r.err))
+	case fresh.expired(time.Now()):
+		c.endLocked(tokenExpired)
+	case fresh.revoked(revokedAt):
+		c.endLocked(tokenRevoked)
+	default:
+		c.grant = fresh
+		out := c.lane.beginLocked(c)
+		out.text = frame.AppendAuthenticated(out.text[:0], r.token.ExpiresAt)
+		if out.fits(len(out.text)) || c.overdraw() {
+			out.force(out.text, nil)
+		}
+		out.flush()
+		if r.next != nil {
+			c.lane.hub.refreshes.push(r)
+			return
+		}
+	}
+	c.refresh = nil
+}
