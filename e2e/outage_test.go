@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/belfry-gateway/belfry/internal/testclient"
+	"github.com/belfry-gateway/belfry/internal/testenv"
+)
+
+// awaitDependency waits until every replica's gauge for a dependency has a value.
+func (d *deployment) awaitDependency(t *testing.T, name string, up float64) {
+	t.Helper()
+	for replica := range d.replicas {
+		d.eventually(t, func() error {
+			if got := d.metric(t, replica, "belfry_dependency_up", `"`+name+`"`); got != up {
+				return fmt.Errorf("replica %d has %s at %g, want %g", replica, name, got, up)
+			}
+			return nil
+		})
+	}
+}
+
+// expectLive publishes live events until one reaches the stream, since any may be lost.
+func (d *deployment) expectLive(t *testing.T, replica int, user testclient.User, stream *testclient.Stream) {
+	t.Helper()
+	event := user.Event("live")
+	event.Delivery = "live"
+	d.eventually(t, func() error {
+		if _, err := d.backend(replica).Publish(d.ctx, event); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(d.ctx, time.Second)
+		defer cancel()
+		_, err := stream.Await(ctx, testclient.KindLive)
+		return err
+	})
+}
+
+func TestWhilePostgresIsAway(t *testing.T) {
+	t.Parallel()
+	postgres := testenv.StartPostgres(t)
+	d := startCluster(t, 1, settings{"postgres.url": postgres.URL()})
+	user := mainApp.User("42")
+	streams := []*testclient.Stream{d.connect(t, 0, user, testclient.WebSocket), d.connect(t, 0, user, testclient.SSE)}
+
+	for _, outage := range []struct {
+		name string
+		away func()
+		back func() error
+	}{
+		{"crashed", postgres.Kill, postgres.Start},
+		{"frozen", postgres.Freeze, func() error { postgres.Thaw(); return nil }},
+	} {
+		outage.away()
+		d.awaitDependency(t, "store", 0)
+		d.send(t, http.MethodGet, "/readyz", nil).expect(t, http.StatusServiceUnavailable, `"store":"down"`)
+		d.send(t, http.MethodGet, "/livez", nil).expect(t, http.StatusOK)
+		_, err := d.backend(0).Publish(d.ctx, user.Event(outage.name))
+		refusal, _ := errors.AsType[*testclient.Error](err)
+		if refusal == nil || refusal.Status != http.StatusServiceUnavailable || refusal.ID != outage.name || refusal.Header.Get("Retry-After") == "" {
+			t.Fatalf("%s: want 503 with the id and Retry-After, got %v (%+v)", outage.name, err, refusal)
+		}
+		d.expectLive(t, 0, user, streams[0])
+
+		must(t, outage.back())
+		d.awaitDependency(t, "store", 1)
+		must(t, testclient.Retry(d.ctx, func() error {
+			_, err := d.backend(0).Publish(d.ctx, user.Event(outage.name))
+			return err
+		}))
+		for _, stream := range streams {
+			d.expectEvents(t, stream, outage.name)
+		}
+	}
+	if page, err := d.client(0, user).ListAll(d.ctx); err != nil || len(page.Items) != 2 {
+		t.Errorf("want each event stored once, got %+v, %v", page.Items, err)
+	}
+}
