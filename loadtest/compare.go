@@ -15,7 +15,11 @@ import (
 
 type compareCommand struct {
 	Scenarios []string `arg:"" enum:"${scenarios}" help:"Any of ${scenarios}. By default, all." optional:""`
-	Systems   []string `help:"Any of belfry, belfry-ungrouped, own. By default, all that are given."`
+	Systems   []string `help:"Any of belfry, belfry-ungrouped, centrifugo-redis, centrifugo-postgres, nchan, own. By default, all that are given."`
+
+	Centrifugo string `help:"Centrifugo's binary." placeholder:"FILE" type:"existingfile"`
+	Nchan      string `help:"Nchan's module, ngx_nchan_module.so." placeholder:"FILE" type:"existingfile"`
+	Nginx      string `default:"nginx" help:"The nginx that the module was built for."`
 
 	bench.Sizes `embed:""`
 	Own         ownFlags `embed:"" group:"Your own Belfry"`
@@ -59,7 +63,7 @@ func (c *compareCommand) Run(ctx context.Context, b *bench.Bench) error {
 		}
 		starters[name] = start
 	}
-	if err := bench.Prepare(max(c.Connections, c.Users) + c.Publishers); err != nil {
+	if err := bench.CheckFiles(max(c.Connections, c.Users) + c.Publishers); err != nil {
 		return err
 	}
 	return b.Compare(ctx, bench.Comparison{
@@ -73,6 +77,12 @@ func (c *compareCommand) givenSystems() []string {
 	if c.Own.URL != "" {
 		names = []string{system.Own}
 	}
+	if c.Centrifugo != "" {
+		names = append(names, system.CentrifugoRedis, system.CentrifugoPostgres)
+	}
+	if c.Nchan != "" {
+		names = append(names, system.Nchan)
+	}
 	return names
 }
 
@@ -84,6 +94,16 @@ func (c *compareCommand) starter(ctx context.Context, name string) (starter, err
 		return func() (*system.System, error) {
 			return system.StartBelfry(name, 1, testgateway.Settings{"publish.group_events": 1})
 		}, nil
+	case system.CentrifugoRedis, system.CentrifugoPostgres:
+		if c.Centrifugo == "" {
+			return nil, fmt.Errorf("%s needs --centrifugo", name)
+		}
+		return func() (*system.System, error) { return system.StartCentrifugo(name, c.Centrifugo) }, nil
+	case system.Nchan:
+		if c.Nchan == "" {
+			return nil, fmt.Errorf("%s needs --nchan", name)
+		}
+		return func() (*system.System, error) { return system.StartNchan(c.Nginx, c.Nchan) }, nil
 	case system.Own:
 		app := testclient.App{Name: c.Own.App, APIKey: c.Own.APIKey, Secret: c.Own.JWTSecret}
 		own := system.OwnBelfry{URL: strings.TrimSuffix(c.Own.URL, "/"), App: app, PID: c.Own.PID}

@@ -16,6 +16,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/testgateway"
 	"github.com/belfry-gateway/belfry/loadtest/internal/bench"
 	"github.com/belfry-gateway/belfry/loadtest/internal/crowd"
+	"github.com/belfry-gateway/belfry/loadtest/internal/faults"
 	"github.com/belfry-gateway/belfry/loadtest/internal/report"
 )
 
@@ -25,11 +26,21 @@ type commandLine struct {
 	Belfry   string `help:"Belfry's binary. By default this checkout is built." placeholder:"FILE" type:"existingfile"`
 	Postgres string `help:"The postgres program, or its directory."             placeholder:"PATH" type:"path"`
 
-	Compare compareCommand `cmd:"" help:"Run the same scenarios against several systems, in turns."`
-	Report  reportCommand  `cmd:"" help:"Merge saved results into one table, JSON file and chart."`
+	Compare           compareCommand           `cmd:"" help:"Run the same scenarios against several systems, in turns."`
+	GrowthItems       growthItemsCommand       `cmd:"" help:"Measure how costs grow with the items stored."`
+	GrowthConnections growthConnectionsCommand `cmd:"" help:"Measure how costs grow with the connections."`
+	Fanout            fanoutCommand            `cmd:"" help:"Measure a durable broadcast, then kill one and retract one under way."`
+	Faults            faultsCommand            `cmd:"" help:"Break a cluster under load, and check the history."`
+	Rolling           rollingCommand           `cmd:"" help:"Restart two replicas in turn under many connections."`
+	Stalled           stalledCommand           `cmd:"" help:"Flood clients that never read, beside healthy ones."`
+	SlowLink          slowLinkCommand          `cmd:"" help:"Send a burst to clients on a slow link."`
+	Churn             churnCommand             `cmd:"" help:"Connect and close many users, and look for leaks."`
+	Hold              holdCommand              `cmd:"" help:"Hold clients for rolling." hidden:""`
+	Report            reportCommand            `cmd:"" help:"Merge saved results into one table, JSON file and chart."`
 }
 
 func main() {
+	bench.TreadLightly()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	line := commandLine{Bench: bench.Bench{Progress: os.Stderr}}
 	err := line.run(ctx, os.Args[1:])
@@ -43,7 +54,8 @@ func main() {
 }
 
 func (c *commandLine) run(ctx context.Context, args []string) error {
-	parser, err := kong.New(c, kong.Name("loadtest"), kong.Vars{"scenarios": strings.Join(bench.Scenarios(), ",")},
+	parser, err := kong.New(c, kong.Name("loadtest"),
+		kong.Vars{"scenarios": strings.Join(bench.Scenarios(), ", "), "faults": strings.Join(faults.Names(), ", ")},
 		kong.Description("Measures Belfry, and checks its guarantees under load and faults."),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&c.Bench))
 	if err != nil {

@@ -13,7 +13,14 @@ import (
 	"github.com/belfry-gateway/belfry/loadtest/internal/report"
 )
 
-func TestMain(m *testing.M) { testgateway.Main(m) }
+func TestMain(m *testing.M) {
+	// The rolling restart runs this program again for its generator processes.
+	if len(os.Args) == 2 && os.Args[1] == bench.HoldCommand {
+		main()
+		return
+	}
+	testgateway.Main(m)
+}
 
 // These tests run the commands at a tiny scale. They assert what the scenarios
 // check by themselves, and nothing about speed or memory.

@@ -53,3 +53,10 @@ func TestSaveReplacesOnlyWhatWasMeasuredAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestResultsHoldNoCredentials(t *testing.T) {
+	got := command([]string{"compare", "--api-key", "key", "--jwt-secret=secret", "--runs=1"})
+	if want := "loadtest compare --api-key=... --jwt-secret=... --runs=1"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

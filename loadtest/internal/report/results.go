@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -46,10 +47,17 @@ func (r *Results) Add(metric Metric, system, setting string, value float64) {
 		at = len(r.Series)
 		r.Series = append(r.Series, Series{
 			Metric: metric.ID, System: system, Setting: setting,
-			Command: strings.Join(append([]string{"loadtest"}, os.Args[1:]...), " "), Started: started, Machine: machine(),
+			Command: command(os.Args[1:]), Started: started, Machine: machine(),
 		})
 	}
 	r.Series[at].Values = append(r.Series[at].Values, value)
+}
+
+var credentials = regexp.MustCompile(`(--api-key|--jwt-secret)[= ]\S+`)
+
+// command returns the command line without credentials, since results get shared.
+func command(args []string) string {
+	return credentials.ReplaceAllString("loadtest "+strings.Join(args, " "), "$1=...")
 }
 
 func machine() string {
