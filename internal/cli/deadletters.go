@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,16 +23,28 @@ type deadLettersCommand struct {
 	Delete deleteLettersCommand `cmd:"" help:"Delete dead letters."`
 }
 
+// filterValue refuses to be empty, so that an unset shell variable cannot widen
+// a deletion to every letter.
+type filterValue string
+
+func (v filterValue) Validate() error {
+	if v == "" {
+		return errors.New("must not be empty")
+	}
+	return nil
+}
+
+func (v filterValue) allows(value string) bool { return v == "" || string(v) == value }
+
 type letterFilter struct {
-	Tenant   string `placeholder:"NAME" help:"Only this tenant's."`
-	Source   string `placeholder:"NAME" help:"Only those from this source."`
-	Reason   string `placeholder:"REASON" help:"Only those with this reason."`
-	Replayed bool   `help:"Only those that have been replayed."`
+	Tenant filterValue `placeholder:"NAME" help:"Only this tenant's."`
+	Source filterValue `placeholder:"NAME" help:"Only those from this source."`
+	Reason filterValue `placeholder:"REASON" help:"Only those with this reason."`
 }
 
 // each visits the letters that pass, holding one page at a time.
 func (f letterFilter) each(ctx context.Context, client *belfry.Client, visit func(belfry.DeadLetter) error) error {
-	query := belfry.DeadLetterQuery{Tenant: f.Tenant, Limit: deadLetterPageSize}
+	query := belfry.DeadLetterQuery{Tenant: string(f.Tenant), Limit: deadLetterPageSize}
 	for {
 		page, err := client.DeadLetters(ctx, query)
 		if err != nil {
@@ -52,9 +65,7 @@ func (f letterFilter) each(ctx context.Context, client *belfry.Client, visit fun
 }
 
 func (f letterFilter) passes(letter belfry.DeadLetter) bool {
-	return (f.Source == "" || f.Source == letter.Source) &&
-		(f.Reason == "" || f.Reason == letter.Reason) &&
-		(!f.Replayed || !letter.ReplayedAt.IsZero())
+	return f.Source.allows(letter.Source) && f.Reason.allows(letter.Reason)
 }
 
 type listLettersCommand struct {
@@ -71,11 +82,11 @@ func (c listLettersCommand) Run(ctx context.Context, system *System) error {
 	if c.JSON {
 		return c.each(ctx, client, func(letter belfry.DeadLetter) error { return system.printJSON(letter) })
 	}
-	table, heading := tabwriter.NewWriter(system.Stdout, 0, 0, 2, ' ', 0), "ID\tFAILED\tSOURCE\tTENANT\tATTEMPTS\tREPLAYED\tREASON\tMESSAGE\n"
+	table, heading := tabwriter.NewWriter(system.Stdout, 0, 0, 2, ' ', 0), "ID\tFAILED\tSOURCE\tTENANT\tATTEMPTS\tREASON\tMESSAGE\n"
 	err = c.each(ctx, client, func(letter belfry.DeadLetter) error {
-		_, err := fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\t%d\t%s\t%s\t%s\n", heading,
-			cell(letter.ID), timeCell(letter.FailedAt), cell(letter.Source), cell(letter.Tenant),
-			letter.Attempts, timeCell(letter.ReplayedAt), cell(letter.Reason), cell(letter.Message))
+		_, err := fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\t%d\t%s\t%s\n", heading,
+			cell(letter.ID), letter.FailedAt.UTC().Format(time.RFC3339), cell(letter.Source), cell(letter.Tenant),
+			letter.Attempts, cell(letter.Reason), cell(letter.Message))
 		heading = ""
 		return err
 	})
@@ -91,13 +102,6 @@ func cell(text string) string {
 		return strconv.Quote(text)
 	}
 	return cmp.Or(text, "-")
-}
-
-func timeCell(at time.Time) string {
-	if at.IsZero() {
-		return "-"
-	}
-	return at.UTC().Format(time.RFC3339)
 }
 
 type showLetterCommand struct {

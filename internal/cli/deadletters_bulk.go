@@ -40,7 +40,7 @@ func (c replayLettersCommand) Run(ctx context.Context, system *System) error {
 		}
 	}
 	return c.work(ctx, system, c.backendFlags, letterTask{
-		doing: "Replaying", done: "Replayed", skipReplayed: !c.Replayed,
+		doing: "Replaying", done: "Replayed",
 		do: func(client *belfry.Client, id string) error {
 			_, err := client.ReplayDeadLetter(ctx, id, corrected)
 			return err
@@ -61,9 +61,8 @@ func (c deleteLettersCommand) Run(ctx context.Context, system *System) error {
 }
 
 type letterTask struct {
-	doing, done  string
-	skipReplayed bool
-	do           func(client *belfry.Client, id string) error
+	doing, done string
+	do          func(client *belfry.Client, id string) error
 }
 
 func (c letterChoice) work(ctx context.Context, system *System, flags backendFlags, task letterTask) error {
@@ -81,9 +80,7 @@ func (c letterChoice) work(ctx context.Context, system *System, flags backendFla
 	ids := c.IDs
 	if c.All {
 		err := c.each(ctx, client, func(letter belfry.DeadLetter) error {
-			if !task.skipReplayed || letter.ReplayedAt.IsZero() {
-				ids = append(ids, letter.ID)
-			}
+			ids = append(ids, letter.ID)
 			return nil
 		})
 		if err != nil {
@@ -99,15 +96,16 @@ func (c letterChoice) work(ctx context.Context, system *System, flags backendFla
 
 // run goes one letter at a time, so that a user's events keep their order.
 func (t letterTask) run(system *System, client *belfry.Client, ids []string) (succeeded int, err error) {
+	visible := len(ids) > 1 && isTerminal(system.Stderr)
 	bar := progressbar.NewOptions(len(ids),
 		progressbar.OptionSetWriter(system.Stderr),
-		progressbar.OptionSetVisibility(len(ids) > 1 && isTerminal(system.Stderr)),
+		progressbar.OptionSetVisibility(visible),
 		progressbar.OptionSetDescription(t.doing),
 		progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(100*time.Millisecond))
 	// A bar that cannot be drawn is no reason to stop.
 	erase := func() {
-		if len(ids) > 1 && isTerminal(system.Stderr) {
+		if visible {
 			_ = bar.Clear()
 		}
 	}

@@ -36,7 +36,7 @@ func withLetters(t *testing.T) (*shell, func() string) {
 		case query.Has("id") || query.Has("tenant"):
 			fmt.Fprint(w, `{"items":[]}`)
 		case query.Has("page"):
-			fmt.Fprint(w, `{"items":[{"id":"3","source":"a","replayed_at":"2027-01-05T09:00:00Z"},{"id":"4","source":"b"}],"next":null}`)
+			fmt.Fprint(w, `{"items":[{"id":"3","source":"a","reason":"old"},{"id":"4","source":"b"}],"next":null}`)
 		default:
 			fmt.Fprint(w, `{"items":[{"id":"1","source":"a","message":"x\u001b[2J\n"},{"id":"2","source":"a","reason":"bad"}],"next":"p"}`)
 		}
@@ -71,12 +71,13 @@ func TestReplayAndDeleteDeadLetters(t *testing.T) {
 		code          int
 		says, changes string
 	}{
-		{"replay --all", exitFailure, "Replayed 2 of 3.\n2: still broken", "1/replay 2/replay 4/replay"},
+		{"replay --all", exitFailure, "Replayed 3 of 4.\n2: still broken", "1/replay 2/replay 3/replay 4/replay"},
 		{"replay --all --source=b", exitOK, "Replayed 1 of 1.", "4/replay"},
 		{"replay --all --source=none", exitOK, "Replayed 0 of 0.", ""},
 		{"replay 2 --file=-", exitOK, "Replayed 1 of 1.", "2/replay{fixed}"},
-		{"delete --all --replayed", exitOK, "Deleted 1 of 1.", "3"},
+		{"delete --all --reason=old", exitOK, "Deleted 1 of 1.", "3"},
 		{"delete 1 locked 2", exitFailure, "stopped at locked", "1 locked"},
+		{"delete --all --source=", exitUsage, "must not be empty", ""},
 		{"delete", exitUsage, "either ids or --all", ""},
 		{"delete 1 --all", exitUsage, "either ids or --all", ""},
 		{"delete 1 --source=b", exitUsage, "filters go with --all", ""},

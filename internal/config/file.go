@@ -66,6 +66,8 @@ func explainSyntax(err error) string {
 		return text + `; inside brackets, a reference needs quotes: ["${NAME}"]`
 	case strings.Contains(text, "cannot start any token"):
 		return text + "; indent with spaces, not tabs, and quote values that start with a symbol"
+	case strings.Contains(text, "mapping values are not allowed"), strings.Contains(text, "could not find expected ':'"):
+		return text + "; here or just above, check the indentation, and that a plain space follows each key's colon"
 	case strings.Contains(text, "UTF-8"), strings.Contains(text, "control characters"):
 		return text + "; save the file as UTF-8"
 	}

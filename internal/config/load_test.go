@@ -145,6 +145,7 @@ func TestBadFiles(t *testing.T) {
 		"colour: red":                                  "the keys here are listen, admin_listen",
 		"drain: 1s\ndrain: 2s":                         ":2: drain is set twice, first on line 1",
 		"drain: [1s]":                                  "drain must be a single value",
+		"listen:\u00a0a\ndrain: 1s":                    "a plain space",
 		"log: debug":                                   "log must be a section",
 		"log:\n\tlevel: debug":                         "not tabs",
 		"log: &a\n  <<: *a":                            "log has a key that is not plain text, or a <<",
