@@ -27,6 +27,15 @@ var (
 
 	// ErrExpired means that a new event expires before it could be delivered.
 	ErrExpired = errors.New("the event expires before it can be delivered")
+
+	// ErrEventNotFound means that the tenant retains no event with the id.
+	ErrEventNotFound = errors.New("no retained event has this id")
+
+	// ErrTooLarge means that an edit would take an event past its size limit.
+	ErrTooLarge = errors.New("the edited event would be larger than the limit")
+
+	// ErrDeadLetterNotFound means that the app has no such dead letter.
+	ErrDeadLetterNotFound = errors.New("the app has no dead letter with this id")
 )
 
 // Store is a whole store, for the code that opens one. Its users take only the
@@ -39,6 +48,15 @@ type Store interface {
 	Log
 	Lister
 	Outbox
+	Actor
+	Acker
+	Editor
+	Reporter
+	Topics
+	Revoker
+	Eraser
+	DeadLetters
+	Runner
 
 	// Ping reports whether the store can be reached.
 	Ping(ctx context.Context) error

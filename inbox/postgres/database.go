@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
@@ -26,6 +27,7 @@ var statements = func() map[string]string {
 // database implements sqlstore.Database and sqlstore.PlainAppender.
 type database struct {
 	writes, reads *pgxpool.Pool
+	inserter      *river.Client[pgx.Tx]
 	// lockTimeout is in milliseconds.
 	lockTimeout string
 
@@ -53,7 +55,7 @@ func (d *database) Write(ctx context.Context, work func(sqlstore.Tx) error) erro
 		s.begin("BEGIN ISOLATION LEVEL READ COMMITTED")
 		s.Exec("write_settings", d.lockTimeout)
 		err := work(s)
-		s.mayCommit = err == nil
+		s.mayCommit = err == nil && s.failure == nil
 		return s.end(err)
 	})
 }
@@ -79,7 +81,7 @@ func (d *database) use(ctx context.Context, pool *pgxpool.Pool, work func(*sessi
 		return sqlstore.Unavailable(err)
 	}
 	defer conn.Release()
-	s := &session{ctx: ctx, conn: conn.Conn(), queued: &pgx.Batch{}}
+	s := &session{ctx: ctx, db: d, conn: conn.Conn(), queued: &pgx.Batch{}}
 	err = work(s)
 	if s.failure != nil && errors.Is(err, s.failure) {
 		return d.classify(s)
@@ -91,6 +93,7 @@ func (d *database) use(ctx context.Context, pool *pgxpool.Pool, work func(*sessi
 // result is needed.
 type session struct {
 	ctx    context.Context
+	db     *database
 	conn   *pgx.Conn
 	queued *pgx.Batch
 	now    int64
@@ -115,7 +118,9 @@ func (s *session) Now() (int64, error) {
 }
 
 func (s *session) Exec(statement string, args ...any) {
-	s.queued.Queue(statements[statement], args...)
+	if sqlstore.ArrayLength(args) != 0 {
+		s.queued.Queue(statements[statement], args...)
+	}
 }
 
 func (s *session) Query(statement string, each func(sqlstore.Row) error, args ...any) error {

@@ -9,9 +9,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
 	"github.com/belfry-gateway/belfry/internal/routine"
@@ -34,13 +35,13 @@ func Migrate(ctx context.Context, url string, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	return migrate(ctx, config.ConnConfig, logger)
+	return migrate(ctx, config, logger)
 }
 
-func migrate(ctx context.Context, settings *pgx.ConnConfig, logger *slog.Logger) (err error) {
+func migrate(ctx context.Context, config *pgxpool.Config, logger *slog.Logger) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
 	defer cancel()
-	db := stdlib.OpenDB(*settings)
+	db := stdlib.OpenDB(*config.ConnConfig)
 	defer func() { err = errors.Join(err, db.Close()) }()
 
 	lock, err := lockMigrations(ctx, db)
@@ -48,7 +49,15 @@ func migrate(ctx context.Context, settings *pgx.ConnConfig, logger *slog.Logger)
 		return sqlstore.Unavailable(fmt.Errorf("wait for other migrations: %w", err))
 	}
 	defer func() { err = errors.Join(err, lock.Rollback()) }()
-	return sqlstore.Migrate(ctx, goose.DialectPostgres, db, migrations, logger)
+	if err := sqlstore.Migrate(ctx, goose.DialectPostgres, db, migrations, logger); err != nil {
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config.Copy())
+	if err != nil {
+		return fmt.Errorf("make the Postgres pool: %w", err)
+	}
+	defer pool.Close()
+	return sqlstore.MigrateJobs(ctx, riverpgxv5.New(pool), logger)
 }
 
 // lockMigrations returns a transaction that holds the lock. Unlike a session's

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
@@ -39,6 +40,7 @@ type Options struct {
 	LockTimeout time.Duration
 
 	OnCommit inbox.CommitHook
+	OnErase  inbox.EraseHook
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
 }
@@ -58,11 +60,15 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, config.ConnConfig, options.Logger); err != nil {
+	if err := migrate(ctx, config, options.Logger); err != nil {
+		return nil, err
+	}
+	inserter, err := sqlstore.NewInserter(riverpgxv5.New(nil), options.Logger)
+	if err != nil {
 		return nil, err
 	}
 	config.MaxConns = int32(min(cmp.Or(options.PoolSize, defaultPoolSize), 1<<16))
-	db := &database{lockTimeout: strconv.FormatInt(cmp.Or(options.LockTimeout, defaultLockTimeout).Milliseconds(), 10)}
+	db := &database{inserter: inserter, lockTimeout: strconv.FormatInt(cmp.Or(options.LockTimeout, defaultLockTimeout).Milliseconds(), 10)}
 	if db.writes, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("make the Postgres pool: %w", err)
 	}
@@ -70,15 +76,18 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		db.writes.Close()
 		return nil, fmt.Errorf("make the Postgres pool: %w", err)
 	}
-	shared := sqlstore.Options{OnCommit: options.OnCommit, Logger: options.Logger, Metrics: options.Metrics, Timeout: options.Timeout}
+	shared := sqlstore.Options{
+		OnCommit: options.OnCommit, OnErase: options.OnErase, Logger: options.Logger, Metrics: options.Metrics, Timeout: options.Timeout,
+	}
 	return &Store{Store: sqlstore.New(db, shared), db: db}, nil
 }
 
 // Close implements inbox.Store.
 func (s *Store) Close() error {
+	err := sqlstore.Halt(s.Store)
 	s.db.writes.Close()
 	s.db.reads.Close()
-	return nil
+	return err
 }
 
 // configure parses the URL, and looks at what answers there.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
@@ -23,6 +25,7 @@ type database struct {
 type pool struct {
 	*sql.DB
 	prepared sync.Map
+	inserter *river.Client[*sql.Tx]
 }
 
 func (d *database) Read(ctx context.Context, work func(sqlstore.Reader) error) error {
@@ -35,6 +38,10 @@ func (d *database) Snapshot(ctx context.Context, work func(sqlstore.Snapshot) er
 
 func (d *database) Write(ctx context.Context, work func(sqlstore.Tx) error) error {
 	return d.writer.transact(ctx, func(s *session) error { return work(s) })
+}
+
+func (d *database) Workers(config *river.Config) (sqlstore.Workers, error) {
+	return river.NewClient(riversqlite.New(d.writer.DB), config)
 }
 
 func (p *pool) transact(ctx context.Context, work func(*session) error) error {
@@ -104,6 +111,12 @@ func (s *session) Exec(statement string, args ...any) {
 		_, err := prepared.ExecContext(ctx, values...)
 		return err
 	})
+}
+
+func (s *session) Enqueue(jobs []river.InsertManyParams) {
+	if s.failure == nil {
+		_, s.failure = s.pool.inserter.InsertManyTx(context.WithoutCancel(s.ctx), s.tx, jobs)
+	}
 }
 
 func (s *session) Query(statement string, each func(sqlstore.Row) error, args ...any) error {

@@ -1,6 +1,8 @@
 package sqlite
 
 import (
+	"embed"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -16,11 +18,15 @@ var (
 	words   = strings.NewReplacer("greatest(", "max(", "= ANY(ARRAY(", "IN (SELECT * FROM (")
 )
 
+//go:embed sql/*.sql
+var ownSQL embed.FS
+
 var statements = func() map[string]string {
 	all := sqlstore.Statements()
 	for name, text := range all {
 		all[name] = translate(text)
 	}
+	maps.Copy(all, sqlstore.ParseStatements(ownSQL))
 	return all
 }()
 

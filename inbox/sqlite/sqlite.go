@@ -17,6 +17,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
@@ -45,6 +46,7 @@ type Options struct {
 	Timeout time.Duration
 
 	OnCommit inbox.CommitHook
+	OnErase  inbox.EraseHook
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
 }
@@ -67,12 +69,14 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err := db.open(ctx, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the data directory %s: %w", options.Dir, err), db.close())
 	}
-	shared := sqlstore.Options{OnCommit: options.OnCommit, Logger: options.Logger, Metrics: options.Metrics, Timeout: options.Timeout}
+	shared := sqlstore.Options{
+		OnCommit: options.OnCommit, OnErase: options.OnErase, Logger: options.Logger, Metrics: options.Metrics, Timeout: options.Timeout,
+	}
 	return &Store{Store: sqlstore.New(db, shared), close: sync.OnceValue(db.close)}, nil
 }
 
 // Close implements inbox.Store.
-func (s *Store) Close() error { return s.close() }
+func (s *Store) Close() error { return errors.Join(sqlstore.Halt(s.Store), s.close()) }
 
 func (d *database) open(ctx context.Context, options Options) error {
 	dir, err := filepath.Abs(options.Dir)
@@ -100,6 +104,13 @@ func (d *database) open(ctx context.Context, options Options) error {
 		return err
 	}
 	if err := sqlstore.Migrate(ctx, goose.DialectSQLite3, d.writer.DB, migrations, options.Logger); err != nil {
+		return err
+	}
+	jobs := riversqlite.New(d.writer.DB)
+	if err := sqlstore.MigrateJobs(ctx, jobs, options.Logger); err != nil {
+		return err
+	}
+	if d.writer.inserter, err = sqlstore.NewInserter(jobs, options.Logger); err != nil {
 		return err
 	}
 	d.readers.DB, err = openFile(path, readerSettings, readers)

@@ -14,14 +14,6 @@ import (
 // timePerRecipient stretches the deadline of a large group.
 const timePerRecipient = 500 * time.Microsecond
 
-// storedEvent is an event with a row, from which items are made.
-type storedEvent struct {
-	id             int64
-	eventID        string
-	content        *inbox.Content
-	categoryDigest []byte
-}
-
 // candidate is the first event of a group with its id. It is stored unless the
 // id is known.
 type candidate struct {
@@ -68,10 +60,11 @@ func expiresUndelivered(event *inbox.Event, now time.Time) bool {
 }
 
 // eventArrays returns the columns that every way of storing events shares.
-func (g *group) eventArrays() arrays {
+// reached counts the inboxes that an event gets to at once.
+func (g *group) eventArrays(reached func(*candidate) int64) arrays {
 	var rows arrays
 	for _, c := range g.sorted {
-		rows.add(c.name, c.Fingerprint[:], int64(len(c.Users)), int64(c.Size()), c.Type,
+		rows.add(c.name, c.Fingerprint[:], reached(c), int64(c.Size()), c.Type,
 			blob(c.Title), blob(c.Body), blob(c.URL), blob(c.Category), blob(c.Key), c.Data,
 			c.SchemaVersion, c.OccurredAt.UnixMicro(), c.ExpiresAt.UnixMicro())
 	}
@@ -100,45 +93,6 @@ func (s *Store) Append(ctx context.Context, events []*inbox.Event) ([]inbox.Outc
 		s.announce(commit)
 	}
 	return s.answer(ctx, g)
-}
-
-// store is the way to store any group.
-func (g *group) store(book *ledger) error {
-	var plans arrays
-	for range g.sorted {
-		plans.add(string(inbox.StatusStored), book.now)
-	}
-	rows := g.eventArrays()
-	stored := map[*candidate]*storedEvent{}
-	var inboxes []string
-	err := book.tx.Query("insert_events", func(row Row) error {
-		var name string
-		var id int64
-		if err := row.Scan(&name, &id); err != nil {
-			return err
-		}
-		c := g.named[name]
-		c.status = inbox.StatusStored
-		stored[c] = &storedEvent{id: id, eventID: c.ID, content: &c.Content, categoryDigest: digest(c.Category)}
-		for _, user := range c.Users {
-			inboxes = append(inboxes, nameIn(c.Tenant, user))
-		}
-		return nil
-	}, rows.args(plans.args(book.now)...)...)
-	if err != nil {
-		return err
-	}
-	if err := book.lockOrCreate(inboxes); err != nil {
-		return err
-	}
-	for _, c := range g.candidates {
-		if event := stored[c]; event != nil {
-			for _, user := range c.Users {
-				book.addItem(book.named[nameIn(c.Tenant, user)], event, 0)
-			}
-		}
-	}
-	return nil
 }
 
 // firstAnswer is what the store remembers of a known id.

@@ -32,7 +32,7 @@ func (s *Store) appendPlain(ctx context.Context, db PlainAppender, g *group) (in
 		fresh, seqs, tags, prevTags, unread, unseen []int64
 		names                                       []string
 	)
-	rows := g.eventArrays()
+	rows := g.eventArrays(func(c *candidate) int64 { return int64(len(c.Users)) })
 	err := db.AppendPlain(ctx, scanInto(&commit.OutboxID, &fresh, &names, &seqs, &tags, &prevTags, &unread, &unseen),
 		rows.args(digests, inboxes, sources, s.maxItems.Load())...)
 	if err != nil {

@@ -14,6 +14,8 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+
+	"github.com/riverqueue/river"
 )
 
 // ErrDisconnected marks the ErrUnavailable of a call that lost its connection
@@ -44,6 +46,8 @@ type Tx interface {
 	// Exec runs a statement no later than the next query or the commit, which
 	// then reports its error.
 	Exec(statement string, args ...any)
+	// Enqueue inserts jobs, and leaves its error to the commit.
+	Enqueue(jobs []river.InsertManyParams)
 }
 
 // Database is what the store needs of a database. Its own errors match
@@ -53,6 +57,13 @@ type Database interface {
 	Read(ctx context.Context, work func(Reader) error) error
 	Snapshot(ctx context.Context, work func(Snapshot) error) error
 	Write(ctx context.Context, work func(Tx) error) error
+	Workers(config *river.Config) (Workers, error)
+}
+
+// Workers is a River client that works jobs.
+type Workers interface {
+	Start(ctx context.Context) error
+	StopAndCancel(ctx context.Context) error
 }
 
 // PlainAppender is a Database that stores plain events with one statement of

@@ -28,6 +28,24 @@ func splitName(name string) (tenant identity.Tenant, local string) {
 	return identity.Tenant{App: app, Name: rest[:length]}, rest[length+1:]
 }
 
+// namesOf returns the bounds, both excluded, of the names in a tenant.
+func namesOf(tenant identity.Tenant) (low, high string) {
+	return tenant.Key() + ":", tenant.Key() + ";"
+}
+
+func namesIn(tenant identity.Tenant, locals []string) []string {
+	names := make([]string, len(locals))
+	for i, local := range locals {
+		names[i] = nameIn(tenant, local)
+	}
+	return names
+}
+
+func tenantKeyed(key string) identity.Tenant {
+	tenant, _ := splitName(key + ":")
+	return tenant
+}
+
 func inboxNamed(name string) identity.Inbox {
 	tenant, user := splitName(name)
 	return tenant.Inbox(user)
@@ -87,6 +105,16 @@ const (
 	shelfArchived
 	shelves
 )
+
+func shelfOf(marks int64) int64 {
+	switch {
+	case marks&markArchived != 0:
+		return shelfArchived
+	case marks&markRead != 0:
+		return shelfRead
+	}
+	return shelfUnread
+}
 
 func shelfKey(inboxID, shelf int64) int64 { return inboxID*shelves + shelf }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/riverqueue/river"
+
 	"github.com/belfry-gateway/belfry/inbox"
 )
 
@@ -22,9 +24,12 @@ type head struct {
 
 	before   inbox.Position
 	appended []inbox.Entry
+	// pruned says that the head needs saving even if nothing was appended.
+	pruned bool
 }
 
-type categoryKey struct {
+// digestKey is a category or a key in one inbox.
+type digestKey struct {
 	inbox  int64
 	digest string
 }
@@ -43,8 +48,11 @@ type ledger struct {
 
 	heads      []*head
 	named      map[string]*head
+	numbered   map[int64]*head
 	entries    arrays
-	categories map[categoryKey]categoryChange
+	restated   arrays
+	jobs       []river.InsertManyParams
+	categories map[digestKey]categoryChange
 }
 
 // transact runs work on a ledger, and sets commit to what it appended.
@@ -56,7 +64,7 @@ func (s *Store) transact(commit *inbox.Commit, work func(*ledger) error) func(Tx
 		}
 		book := &ledger{
 			tx: tx, now: now, maxItems: s.maxItems.Load(),
-			named: map[string]*head{}, categories: map[categoryKey]categoryChange{},
+			named: map[string]*head{}, numbered: map[int64]*head{}, categories: map[digestKey]categoryChange{},
 		}
 		if err := work(book); err != nil {
 			return err
@@ -71,6 +79,9 @@ func (l *ledger) lockOrCreate(names []string) error {
 	return l.lockWith("lock_or_create_heads", sortedSet(names), l.now)
 }
 
+// lock locks those of the named inboxes that exist.
+func (l *ledger) lock(names ...string) error { return l.lockWith("lock_heads", sortedSet(names)) }
+
 func (l *ledger) lockWith(statement string, args ...any) error {
 	return l.tx.Query(statement, func(row Row) error {
 		h := &head{}
@@ -78,7 +89,7 @@ func (l *ledger) lockWith(statement string, args ...any) error {
 			&h.items, &h.Counts.Unread, &h.Counts.Unseen, &h.acked, &h.oldest)
 		h.before = h.Position
 		l.heads = append(l.heads, h)
-		l.named[h.name] = h
+		l.named[h.name], l.numbered[h.id] = h, h
 		return err
 	}, args...)
 }
@@ -96,8 +107,22 @@ func (l *ledger) advance(h *head) inbox.Position {
 	return h.Position
 }
 
-// addItem appends a new item, which displaces the one numbered replaces.
-func (l *ledger) addItem(h *head, event *storedEvent, replaces int64) {
+// appendState appends an entry that applies an action. Its caller restates the items.
+func (l *ledger) appendState(h *head, action inbox.Action, selection inbox.Selection) {
+	at := l.advance(h)
+	h.appended = append(h.appended, inbox.Entry{Position: at, Kind: inbox.EntryState, Action: action, Selection: selection})
+	l.entries.add(h.id, at.Seq, at.Tag, int64(inbox.EntryState), int64(0), selection.UpTo, shelfNone, []byte(nil),
+		string(action), packNumbers(selection.Seqs))
+}
+
+func (l *ledger) appendEdit(h *head, item *inbox.Item) {
+	at := l.advance(h)
+	h.appended = append(h.appended, inbox.Entry{Position: at, Kind: inbox.EntryEdit, Item: item})
+	l.entries.add(h.id, at.Seq, at.Tag, int64(inbox.EntryEdit), int64(0), item.Seq, shelfNone, []byte(nil), "", []byte(nil))
+}
+
+// appendItem appends a new item, which displaces the one numbered replaces.
+func (l *ledger) appendItem(h *head, event *storedEvent, replaces int64) {
 	at := l.advance(h)
 	h.items++
 	l.count(h, event.categoryDigest, event.content.Category, inbox.Counts{Unread: 1, Unseen: 1})
@@ -114,7 +139,7 @@ func (l *ledger) count(h *head, categoryDigest []byte, category string, by inbox
 	if len(categoryDigest) == 0 || by == (inbox.Counts{}) {
 		return
 	}
-	key := categoryKey{h.id, string(categoryDigest)}
+	key := digestKey{h.id, string(categoryDigest)}
 	change := l.categories[key]
 	change.Unread += by.Unread
 	change.Unseen += by.Unseen
@@ -131,13 +156,16 @@ func (l *ledger) save() (inbox.Commit, error) {
 		hints  []int64
 	)
 	for _, h := range l.heads {
-		if len(h.appended) == 0 {
+		if len(h.appended) == 0 && !h.pruned {
 			continue
 		}
 		if h.items > l.maxItems {
 			h.oldest = crowded
 		}
 		heads.add(h.id, h.Seq, h.Tag, h.Floor.Seq, h.Floor.Tag, h.items, h.Counts.Unread, h.Counts.Unseen, h.oldest)
+		if len(h.appended) == 0 {
+			continue
+		}
 		hints = append(hints, h.id, h.Seq)
 		commit.Changes = append(commit.Changes, inbox.Change{
 			Inbox: inboxNamed(h.name), Prev: h.before, Entries: h.appended, Counts: h.Counts,
@@ -145,7 +173,11 @@ func (l *ledger) save() (inbox.Commit, error) {
 	}
 	heads.exec(l.tx, "save_heads")
 	l.entries.exec(l.tx, "insert_entries")
+	l.restated.exec(l.tx, "save_items")
 	l.saveCategories()
+	if len(l.jobs) > 0 {
+		l.tx.Enqueue(l.jobs)
+	}
 	if len(hints) == 0 {
 		return commit, nil
 	}
@@ -154,9 +186,16 @@ func (l *ledger) save() (inbox.Commit, error) {
 }
 
 func (l *ledger) saveCategories() {
-	var changes arrays
+	var changes, lowered, raised arrays
 	for key, change := range l.categories {
 		changes.add(key.inbox, []byte(key.digest), change.Unread, change.Unseen, blob(change.name))
+		if change.Unread <= 0 {
+			lowered.add(key.inbox, []byte(key.digest))
+		} else if change.name == "" {
+			raised.add(key.inbox, []byte(key.digest), shelfKey(key.inbox, shelfUnread))
+		}
 	}
 	changes.exec(l.tx, "add_to_categories")
+	lowered.exec(l.tx, "drop_empty_categories")
+	raised.exec(l.tx, "name_categories")
 }

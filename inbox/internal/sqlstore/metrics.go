@@ -13,6 +13,14 @@ import (
 type metrics struct {
 	duration *prometheus.HistogramVec
 	failures *prometheus.CounterVec
+
+	removed     *prometheus.CounterVec
+	fannedOut   prometheus.Counter
+	backlog     prometheus.Gauge
+	backlogAge  prometheus.Gauge
+	jobAge      *prometheus.GaugeVec
+	rescued     prometheus.Counter
+	deadLetters *prometheus.GaugeVec
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -27,6 +35,34 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 			Name: "belfry_store_failures_total",
 			Help: "Transactions that failed, by cause: busy, rolled_back or unavailable.",
 		}, []string{"cause"}),
+		removed: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "belfry_store_pruned_total",
+			Help: "Rows that retention removed: entries, events or dead_letters.",
+		}, []string{"kind"}),
+		fannedOut: factory.NewCounter(prometheus.CounterOpts{
+			Name: "belfry_broadcast_items_total",
+			Help: "Items added by the fan-out of topic, everyone and scheduled events.",
+		}),
+		backlog: factory.NewGauge(prometheus.GaugeOpts{
+			Name: "belfry_broadcast_backlog",
+			Help: "Events that are due and have not reached all their inboxes, in the whole store.",
+		}),
+		backlogAge: factory.NewGauge(prometheus.GaugeOpts{
+			Name: "belfry_broadcast_backlog_age_seconds",
+			Help: "How long the oldest of those events has been due.",
+		}),
+		jobAge: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "belfry_job_age_seconds",
+			Help: "How long the oldest job that is due has waited for a worker, in the whole store.",
+		}, []string{"kind"}),
+		rescued: factory.NewCounter(prometheus.CounterOpts{
+			Name: "belfry_jobs_rescued_total",
+			Help: "Jobs taken back from a replica that stopped working on them.",
+		}),
+		deadLetters: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "belfry_dead_letters",
+			Help: "Dead letters that have not been replayed, in the whole store.",
+		}, []string{"app"}),
 	}
 }
 

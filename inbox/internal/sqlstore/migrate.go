@@ -8,6 +8,8 @@ import (
 	"log/slog"
 
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/rivermigrate"
 )
 
 // Migrate applies those of migrations/*.sql that are pending. The caller keeps
@@ -35,6 +37,18 @@ func Migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, files fs.FS
 	}
 	for _, migration := range applied {
 		LoggerOrDiscard(log).Info("applied a migration", "version", migration.Source.Version, "took", migration.Duration)
+	}
+	return nil
+}
+
+// MigrateJobs applies River's pending migrations, on the same terms.
+func MigrateJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], log *slog.Logger) error {
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: riverLogger(log)})
+	if err == nil {
+		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	}
+	if err != nil {
+		return fmt.Errorf("migrate the job tables: %w", err)
 	}
 	return nil
 }

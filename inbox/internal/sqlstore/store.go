@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,7 @@ const (
 // Options are the settings that every database shares. Each may be zero.
 type Options struct {
 	OnCommit inbox.CommitHook
+	OnErase  inbox.EraseHook
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
 	Timeout  time.Duration
@@ -35,11 +37,15 @@ type Options struct {
 type Store struct {
 	db       Database
 	onCommit inbox.CommitHook
+	onErase  inbox.EraseHook
 	log      *slog.Logger
 	metrics  *metrics
 	timeout  time.Duration
 	// maxItems is the retention by count, which writers flag for the pruner.
 	maxItems atomic.Int64
+
+	lifecycle  sync.Mutex
+	background *background
 }
 
 // New returns a store on a database that has been migrated.
@@ -47,6 +53,7 @@ func New(db Database, options Options) *Store {
 	store := &Store{
 		db:       db,
 		onCommit: options.OnCommit,
+		onErase:  options.OnErase,
 		log:      LoggerOrDiscard(options.Logger),
 		metrics:  newMetrics(options.Metrics),
 		timeout:  cmp.Or(options.Timeout, defaultTimeout),
@@ -116,6 +123,16 @@ func (s *Store) exec(ctx context.Context, statement string, args ...any) error {
 		tx.Exec(statement, args...)
 		return nil
 	})
+}
+
+// change commits work on a ledger, and announces what it appended.
+func (s *Store) change(ctx context.Context, operation string, work func(*ledger) error) error {
+	var commit inbox.Commit
+	if err := s.write(ctx, operation, s.transact(&commit, work)); err != nil {
+		return err
+	}
+	s.announce(commit)
+	return nil
 }
 
 func (s *Store) announce(commit inbox.Commit) {

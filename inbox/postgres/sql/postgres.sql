@@ -80,3 +80,6 @@ WITH given AS (
 SELECT coalesce((SELECT id FROM recorded), 0), ARRAY(SELECT number FROM fresh),
     array_agg(name), array_agg(prev_seq), array_agg(tag), array_agg(prev_tag), array_agg(unread), array_agg(unseen)
 FROM heads;
+
+-- name: published_since
+SELECT created_at > extract(epoch FROM now()) * 1000000 - $1::bigint FROM belfry_events WHERE id > 0 ORDER BY id DESC LIMIT 1;

@@ -1,0 +1,69 @@
+package inbox
+
+import (
+	"context"
+	"time"
+)
+
+// SourceWebhook is the Source of an escalation that could not be posted.
+const SourceWebhook = "webhook"
+
+// DeadLetter is an event that could never be stored, or a webhook that could
+// not be posted. It stays until it is deleted, erased or past the retention age.
+type DeadLetter struct {
+	// ID, FailedAt and ReplayedAt are set by the store.
+	ID         int64
+	FailedAt   time.Time
+	ReplayedAt time.Time
+
+	App    string
+	Source string
+	// Key makes adding safe to repeat: an app keeps the first letter with each.
+	// It is required, and is not read back.
+	Key string
+	// Tenant and Users let an erasure find the letter, and are empty where they
+	// are unknown. Users is not read back.
+	Tenant string
+	Users  []string
+
+	Payload []byte
+	// EventID is the id under which a replay publishes an event that has none,
+	// or the id of a webhook's event.
+	EventID  string
+	Reason   string
+	Message  string
+	Attempts int
+	TraceID  string
+}
+
+// DeadLetterQuery asks for one page of an app's letters. A zero Tenant or ID
+// filters nothing.
+type DeadLetterQuery struct {
+	App    string
+	Tenant string
+	ID     int64
+	// After keeps the letters with a higher ID.
+	After int64
+	Limit int
+}
+
+// DeadLetters keeps dead letters. The methods that take an id fail with
+// ErrDeadLetterNotFound.
+type DeadLetters interface {
+	// AddDeadLetters adds all or none. Any bytes may be in their text.
+	AddDeadLetters(ctx context.Context, letters []DeadLetter) error
+
+	// ListDeadLetters lists the oldest first. Large payloads shorten a page.
+	ListDeadLetters(ctx context.Context, query DeadLetterQuery) (letters []DeadLetter, more bool, err error)
+
+	DeadLetter(ctx context.Context, app string, id int64) (DeadLetter, error)
+
+	// MarkReplayed sets ReplayedAt, once. For a letter from SourceWebhook that is
+	// the whole replay: the post is enqueued again, with its old webhook id.
+	MarkReplayed(ctx context.Context, app string, id int64) error
+
+	DeleteDeadLetter(ctx context.Context, app string, id int64) error
+
+	// CountDeadLetters counts, by app, the letters that have not been replayed.
+	CountDeadLetters(ctx context.Context) (map[string]int64, error)
+}

@@ -1,0 +1,73 @@
+-- name: lock_heads_to_prune
+SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest
+FROM belfry_heads WHERE oldest > 0 AND oldest < $1::bigint ORDER BY oldest LIMIT $2::bigint FOR UPDATE SKIP LOCKED;
+
+-- name: oldest_entries
+SELECT seq, tag, shelf, marks, category, coalesce(event, 0) FROM belfry_entries
+WHERE inbox = $1::bigint AND seq > $2::bigint ORDER BY seq LIMIT $3::bigint;
+
+-- name: delete_entries
+DELETE FROM belfry_entries WHERE inbox = $1::bigint AND seq > $2::bigint AND seq <= $3::bigint;
+
+-- name: delete_keys
+DELETE FROM belfry_keys WHERE inbox = $1::bigint AND seq <= $2::bigint;
+
+-- name: delete_categories
+DELETE FROM belfry_categories WHERE inbox = $1::bigint;
+
+-- name: oldest_events
+SELECT id, created_at FROM belfry_events WHERE id > $1::bigint ORDER BY id LIMIT $2::bigint;
+
+-- name: lock_events
+SELECT id FROM belfry_events WHERE id = ANY($1::bigint[]) ORDER BY name || '' FOR UPDATE;
+
+-- name: event_holds
+-- An event is held by an item, or by recipients that it has yet to reach.
+SELECT p.id, p.status, p.due_at,
+    (SELECT 1 FROM belfry_entries e WHERE e.event = p.id AND e.shelf <> 0 LIMIT 1) IS NOT NULL
+    OR coalesce((SELECT n.audience <> 'users' FROM belfry_plans n WHERE n.event = p.id), false)
+    OR (SELECT 1 FROM belfry_recipients r WHERE r.event = p.id LIMIT 1) IS NOT NULL
+FROM belfry_events p WHERE p.id = ANY($1::bigint[]);
+
+-- name: insert_debris
+INSERT INTO belfry_debris (inbox, event, cause, scope)
+SELECT r.inbox, r.event, r.cause, r.scope FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[]) AS r (inbox, event, cause, scope);
+
+-- name: lock_debris
+SELECT id, inbox, event, cause, scope FROM belfry_debris WHERE id > 0 ORDER BY id LIMIT $1::bigint FOR UPDATE SKIP LOCKED;
+
+-- name: lock_debris_of
+SELECT id, inbox, event, cause, scope FROM belfry_debris WHERE scope = $2::bytea ORDER BY id + 0 LIMIT $1::bigint FOR UPDATE SKIP LOCKED;
+
+-- name: any_debris_of
+SELECT id FROM belfry_debris WHERE scope = $1::bytea ORDER BY id + 0 LIMIT 1;
+
+-- name: delete_debris
+DELETE FROM belfry_debris WHERE id = ANY($1::bigint[]);
+
+-- name: delete_heads
+DELETE FROM belfry_heads WHERE name = ANY($1::text[]) RETURNING id;
+
+-- name: leave_topics
+DELETE FROM belfry_members WHERE name || '' = ANY($1::text[]);
+
+-- name: leave_schedules
+DELETE FROM belfry_recipients WHERE name || '' = $1::text RETURNING event;
+
+-- name: begin_erasure
+INSERT INTO belfry_erasures (tenant) VALUES ($1::text) ON CONFLICT DO NOTHING;
+
+-- name: erasures
+SELECT tenant FROM belfry_erasures WHERE tenant > '';
+
+-- name: lock_erasure
+SELECT phase, reached FROM belfry_erasures WHERE tenant = $1::text FOR UPDATE;
+
+-- name: save_erasure
+UPDATE belfry_erasures SET phase = $2::bigint, reached = $3::text WHERE tenant = $1::text;
+
+-- name: end_erasure
+DELETE FROM belfry_erasures WHERE tenant = $1::text;
+
+-- name: lock_events_between
+SELECT id, name, status FROM belfry_events WHERE name > $1::text AND name < $2::text ORDER BY name LIMIT $3::bigint FOR UPDATE;

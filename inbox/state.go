@@ -1,0 +1,58 @@
+package inbox
+
+import (
+	"context"
+
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
+
+// Actor changes the state of items.
+type Actor interface {
+	// Act appends one entry, or none if no item changes, and returns the head
+	// after it, without RevokedAt. The entry names only the Seqs that changed;
+	// an UpTo past the head stops at the head. Act creates no inbox.
+	Act(ctx context.Context, id identity.Inbox, action Action, selection Selection) (Head, error)
+}
+
+// Ack says that a client holds an inbox up to a position.
+type Ack struct {
+	Inbox    identity.Inbox
+	Position Position
+}
+
+// Acker records deliveries.
+type Acker interface {
+	// Ack marks items as delivered, and appends no entry. It ignores a position
+	// that is not in its inbox's log. An inbox may repeat.
+	Ack(ctx context.Context, acks []Ack) error
+}
+
+// Revoker keeps the time up to which a user's tokens are refused. It outlasts
+// an erasure, and every read of a Head carries it.
+type Revoker interface {
+	// Revoke never moves the time back, and creates no inbox.
+	Revoke(ctx context.Context, id identity.Inbox, unixSecond int64) error
+
+	// RevokedAt returns 0 for a user who was never revoked.
+	RevokedAt(ctx context.Context, id identity.Inbox) (unixSecond int64, err error)
+}
+
+// Erasure names the inbox whose history is gone, or with no User, all of a tenant's.
+type Erasure struct {
+	Tenant identity.Tenant
+	User   string
+}
+
+// EraseHook hears of each Erasure after its commit, perhaps from background
+// work. It must not block.
+type EraseHook func(Erasure)
+
+// Eraser removes everything about a user or a tenant but revocations. A call
+// works for a few seconds at most. What is then not done goes on in the
+// background, and a repeat joins in.
+type Eraser interface {
+	// EraseUser also removes the events that nobody else holds, ids included.
+	EraseUser(ctx context.Context, id identity.Inbox) (done bool, err error)
+
+	EraseTenant(ctx context.Context, tenant identity.Tenant) (done bool, err error)
+}

@@ -1,0 +1,27 @@
+package inbox
+
+import (
+	"context"
+
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
+
+// Topic is a named set of a tenant's users.
+type Topic struct {
+	Tenant identity.Tenant
+	Name   string
+}
+
+// Topics keeps the members of topics.
+type Topics interface {
+	// ChangeMembers adds, which creates inboxes, and then removes. It is safe to
+	// repeat, and may be partly done after an error.
+	ChangeMembers(ctx context.Context, topic Topic, add, remove []string) error
+
+	// Members returns up to limit members that sort bytewise after a user, or
+	// from the first if after is empty.
+	Members(ctx context.Context, topic Topic, after string, limit int) (users []string, more bool, err error)
+
+	// MembersAmong returns those of the users that are members, in any order.
+	MembersAmong(ctx context.Context, topic Topic, users []string) ([]string, error)
+}
