@@ -53,7 +53,8 @@ type DeadLetters interface {
 	// AddDeadLetters adds all or none. Any bytes may be in their text.
 	AddDeadLetters(ctx context.Context, letters []DeadLetter) error
 
-	// ListDeadLetters lists the oldest first. Large payloads shorten a page.
+	// ListDeadLetters lists the oldest first, and a replayed letter only by its
+	// ID. Large payloads shorten a page.
 	ListDeadLetters(ctx context.Context, query DeadLetterQuery) (letters []DeadLetter, more bool, err error)
 
 	DeadLetter(ctx context.Context, app string, id int64) (DeadLetter, error)

@@ -3,10 +3,13 @@ package postgres
 import (
 	"database/sql"
 	"errors"
+	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/belfry-gateway/belfry/inbox"
@@ -29,12 +32,27 @@ func must(t testing.TB, err error) {
 func databaseAt(t testing.TB, url, directURL string) inboxtest.Database {
 	return inboxtest.Database{
 		Open: func(hooks inboxtest.Hooks) (inbox.Store, error) {
-			return Open(t.Context(), Options{URL: url, PoolSize: 4, Timeout: inboxtest.Patience, OnCommit: hooks.OnCommit})
+			return Open(t.Context(), Options{URL: url, PoolSize: 4, Timeout: inboxtest.Patience, OnCommit: hooks.OnCommit, OnErase: hooks.OnErase})
 		},
 		Shared:     true,
 		SQL:        outside(t, directURL),
 		ListTables: "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+		Backup: func() inboxtest.Database {
+			copied := copyDatabase(t, directURL)
+			return databaseAt(t, copied, copied)
+		},
 	}
+}
+
+func copyDatabase(t testing.TB, source string) string {
+	address, err := url.Parse(source)
+	must(t, err)
+	name := address.Path[1:]
+	address.Path = "/postgres"
+	_, err = outside(t, address.String()).Exec(fmt.Sprintf("CREATE DATABASE %s_copy TEMPLATE %[1]s", name))
+	must(t, err)
+	address.Path = "/" + name + "_copy"
+	return address.String()
 }
 
 func newDatabase(t testing.TB) inboxtest.Database {
@@ -65,6 +83,39 @@ func publish(t testing.TB, store *Store, id string, users ...string) error {
 }
 
 func TestBehaviour(t *testing.T) { inboxtest.Run(t, newDatabase) }
+
+func TestBehindPgBouncer(t *testing.T) {
+	pooled := func(t testing.TB) (url, direct string) {
+		direct = testenv.PostgresURL(t)
+		return testenv.StartPgBouncer(t, direct).URL(), direct
+	}
+	t.Run("migrations", func(t *testing.T) {
+		url, direct := pooled(t)
+		migrateTogether(t, url)
+		for address, want := range map[string]pgx.QueryExecMode{url: pgx.QueryExecModeCacheDescribe, direct: pgx.QueryExecModeCacheStatement} {
+			config, err := configure(t.Context(), address)
+			must(t, err)
+			if got := config.ConnConfig.DefaultQueryExecMode; got != want {
+				t.Errorf("statements run in mode %q, not %q", got, want)
+			}
+		}
+	})
+	inboxtest.RunShort(t, func(t testing.TB) inboxtest.Database {
+		url, direct := pooled(t)
+		return databaseAt(t, url, direct)
+	})
+}
+
+func BenchmarkStore(b *testing.B) {
+	server, err := testenv.NewPostgres(testenv.PostgresOptions{Fsync: true})
+	must(b, err)
+	b.Cleanup(func() { server.Close() })
+	inboxtest.Benchmark(b, func(b testing.TB) inboxtest.Database {
+		url, err := server.NewDatabase()
+		must(b, err)
+		return databaseAt(b, url, url)
+	})
+}
 
 func migrateTogether(t *testing.T, url string) {
 	var replicas errgroup.Group

@@ -14,8 +14,9 @@ var (
 	cast    = regexp.MustCompile(`\$(\d+)::\w+(\[\])?`)
 	unnest  = regexp.MustCompile(`unnest\(([^)]*)\)\s+AS (\w+) \(([^)]*)\)`)
 	anyOf   = regexp.MustCompile(`= ANY\((\?\d+)\)`)
+	anyOne  = regexp.MustCompile(`= ANY\(ARRAY\[([^\]]*)\]\)`)
 	rowLock = regexp.MustCompile(`\sFOR UPDATE( OF \w+)?( SKIP LOCKED)?`)
-	words   = strings.NewReplacer("greatest(", "max(", "= ANY(ARRAY(", "IN (SELECT * FROM (")
+	words   = strings.NewReplacer("greatest(", "max(", "ctid", "rowid", "= ANY(ARRAY(", "IN (SELECT * FROM (")
 )
 
 //go:embed sql/*.sql
@@ -43,6 +44,7 @@ func translate(text string) string {
 		}
 		return "(SELECT " + strings.Join(values, ",") + ") AS " + parts[2]
 	})
+	text = anyOne.ReplaceAllString(text, "= $1")
 	text = anyOf.ReplaceAllString(text, "= $1")
 	return strings.TrimSpace(words.Replace(rowLock.ReplaceAllString(text, "")))
 }

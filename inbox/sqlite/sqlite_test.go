@@ -1,23 +1,57 @@
 package sqlite
 
 import (
+	"context"
 	"database/sql"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/inboxtest"
 )
 
+// migrated is an empty database. Copying it is much faster than migrating.
+var migrated = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "belfry-sqlite")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	store, err := Open(context.Background(), Options{Dir: dir})
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, dataFile))
+})
+
 func newDatabase(t testing.TB) inboxtest.Database {
+	file, err := migrated()
+	must(t, err)
+	return databaseOf(t, file)
+}
+
+func databaseOf(t testing.TB, file []byte) inboxtest.Database {
 	dir := filepath.Join(t.TempDir(), "odd ?#%name")
+	must(t, os.Mkdir(dir, 0o700))
+	must(t, os.WriteFile(filepath.Join(dir, dataFile), file, 0o600))
 	return inboxtest.Database{
 		Open: func(hooks inboxtest.Hooks) (inbox.Store, error) {
-			return Open(t.Context(), Options{Dir: dir, Timeout: inboxtest.Patience, OnCommit: hooks.OnCommit})
+			return Open(t.Context(), Options{Dir: dir, Timeout: inboxtest.Patience, OnCommit: hooks.OnCommit, OnErase: hooks.OnErase})
 		},
 		SQL:        outside(t, dir),
 		ListTables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
+		Backup: func() inboxtest.Database {
+			file, err := os.ReadFile(filepath.Join(dir, dataFile))
+			must(t, err)
+			return databaseOf(t, file)
+		},
 	}
 }
 
@@ -72,3 +106,27 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 		t.Fatalf("opened with %v", err)
 	}
 }
+
+// Whatever a statement's table holds, it must be found by a key.
+func TestNoStatementScansATable(t *testing.T) {
+	db := newDatabase(t).SQL
+	for name, text := range statements {
+		rows, err := db.Query("EXPLAIN QUERY PLAN "+text, make([]any, 20)...)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for rows.Next() {
+			var ignored any
+			var step string
+			must(t, rows.Scan(&ignored, &ignored, &ignored, &step))
+			if tableScan.MatchString(step) && name != "published_since" {
+				t.Errorf("%s: %s", name, step)
+			}
+		}
+		must(t, rows.Err())
+	}
+}
+
+var tableScan = regexp.MustCompile(`^SCAN (belfry_|river_|[ehkpv]\b|edited)`)
+
+func BenchmarkStore(b *testing.B) { inboxtest.Benchmark(b, newDatabase) }

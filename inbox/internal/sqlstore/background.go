@@ -33,7 +33,7 @@ type background struct {
 	workers  Workers
 	// running has the rows of the jobs that this replica is working on.
 	running sync.Map
-	// lettered has the apps that have had a dead letter, whose gauges must return to 0.
+	// lettered has the apps with a gauge of dead letters, which must return to 0.
 	lettered map[string]bool
 }
 
@@ -51,6 +51,10 @@ func (s *Store) Start(ctx context.Context, settings inbox.Background) error {
 	settings.FirstRetry = cmp.Or(settings.FirstRetry, defaultFirstRetry)
 	settings.RetryFor = cmp.Or(settings.RetryFor, defaultRetryFor)
 	b := &background{Store: s, settings: settings, lettered: map[string]bool{}}
+	for _, app := range settings.WebhookApps {
+		b.lettered[app] = true
+	}
+	b.showBacklogs(nil, nil)
 	if err := b.startWorkers(ctx); err != nil {
 		return err
 	}
@@ -152,19 +156,21 @@ func (b *background) measure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range []string{fanoutJob{}.Kind(), escalationJob{}.Kind()} {
-		b.metrics.jobAge.WithLabelValues(strings.TrimPrefix(kind, "belfry_")).Set(ages[kind])
-	}
 	letters, err := b.CountDeadLetters(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		b.showBacklogs(ages, letters)
+	}
+	return err
+}
+
+func (b *background) showBacklogs(jobAges map[string]float64, letters map[string]int64) {
+	for _, kind := range []string{fanoutJob{}.Kind(), escalationJob{}.Kind()} {
+		b.metrics.jobAge.WithLabelValues(strings.TrimPrefix(kind, "belfry_")).Set(jobAges[kind])
+	}
+	for app := range letters {
+		b.lettered[app] = true
 	}
 	for app := range b.lettered {
 		b.metrics.deadLetters.WithLabelValues(app).Set(float64(letters[app]))
 	}
-	for app, count := range letters {
-		b.lettered[app] = true
-		b.metrics.deadLetters.WithLabelValues(app).Set(float64(count))
-	}
-	return nil
 }

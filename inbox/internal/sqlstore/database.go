@@ -4,6 +4,11 @@
 // mean the same when it is run once for each of their rows, which is how a
 // database without arrays runs it.
 //
+// Two idioms keep plans right whatever the statistics. A term such as "id + 0"
+// picks the one index on that expression, or rules out the index on the column.
+// And a join says "= ANY(ARRAY[x])" for "= x": Postgres could satisfy a plain
+// equality by reading a whole index, and does if the table was once nearly empty.
+//
 // Lock order: events, then heads, each sorted bytewise by name, and only then
 // the rows that belong to an inbox. Whoever holds a head locks no existing event.
 package sqlstore

@@ -150,8 +150,8 @@ func (e erasure) advance(tx Tx, tenant identity.Tenant, from origin, size int64)
 			err = eraseInboxes(tx, names, from)
 		}
 	case phaseLetters:
-		ids, more, err := letterPage(tx, &inbox.DeadLetterQuery{App: tenant.App, Tenant: tenant.Name, Limit: int(size)})
-		if deleteLetters(tx, ids); err != nil || more {
+		ids, err := column[int64](tx, "all_letters_of_tenant", tenant.Key(), size)
+		if deleteLetters(tx, ids); err != nil || int64(len(ids)) == size {
 			return e, err
 		}
 	default:

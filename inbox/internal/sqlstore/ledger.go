@@ -186,16 +186,17 @@ func (l *ledger) save() (inbox.Commit, error) {
 }
 
 func (l *ledger) saveCategories() {
-	var changes, lowered, raised arrays
+	var changes, raised arrays
+	var lowered []int64
 	for key, change := range l.categories {
 		changes.add(key.inbox, []byte(key.digest), change.Unread, change.Unseen, blob(change.name))
 		if change.Unread <= 0 {
-			lowered.add(key.inbox, []byte(key.digest))
+			lowered = append(lowered, key.inbox)
 		} else if change.name == "" {
 			raised.add(key.inbox, []byte(key.digest), shelfKey(key.inbox, shelfUnread))
 		}
 	}
 	changes.exec(l.tx, "add_to_categories")
-	lowered.exec(l.tx, "drop_empty_categories")
+	l.tx.Exec("drop_empty_categories", sortedSet(lowered))
 	raised.exec(l.tx, "name_categories")
 }

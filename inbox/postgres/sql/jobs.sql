@@ -1,11 +1,11 @@
 -- name: touch_jobs
 UPDATE river_job SET attempted_at = now()
-WHERE id = ANY(ARRAY(SELECT id FROM river_job WHERE id = ANY($1::bigint[]) AND state = 'running' FOR UPDATE SKIP LOCKED));
+WHERE ctid = ANY(ARRAY(SELECT ctid FROM river_job WHERE state = 'running' AND id + 0 = ANY($1::bigint[]) FOR UPDATE SKIP LOCKED));
 
 -- name: rescue_jobs
 UPDATE river_job SET state = 'available'
-WHERE id = ANY(ARRAY(
-    SELECT id FROM river_job
+WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM river_job
     WHERE state = 'running' AND attempted_at < now() - $1::bigint * interval '1 microsecond'
         AND kind || '' IN ('belfry_fanout', 'belfry_escalation')
     FOR UPDATE SKIP LOCKED))
@@ -13,11 +13,11 @@ RETURNING id;
 
 -- name: release_jobs
 UPDATE river_job SET state = 'available'
-WHERE id = ANY(ARRAY(
-    SELECT id FROM river_job
+WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM river_job
     WHERE state IN ('scheduled', 'retryable') AND scheduled_at <= now() + $1::bigint * interval '1 microsecond'
         AND kind || '' IN ('belfry_fanout', 'belfry_escalation')
     LIMIT $2::bigint FOR UPDATE SKIP LOCKED));
 
 -- name: job_ages
-SELECT kind, extract(epoch FROM now() - min(scheduled_at))::float8 FROM river_job WHERE state = 'available' GROUP BY kind;
+SELECT kind || '', extract(epoch FROM now() - min(scheduled_at))::float8 FROM river_job WHERE state = 'available' GROUP BY 1;

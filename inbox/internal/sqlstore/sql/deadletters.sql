@@ -10,11 +10,16 @@ INSERT INTO belfry_dead_letter_users (letter, digest) SELECT $1::bigint, r.diges
 
 -- name: letters_of_app
 SELECT id, coalesce(length(payload), 0) FROM belfry_dead_letters WHERE app = $1::text AND id + 0 > $2::bigint
+    AND replayed_at = 0
 ORDER BY id + 0 LIMIT $3::bigint;
 
 -- name: letters_of_tenant
 SELECT id, coalesce(length(payload), 0) FROM belfry_dead_letters WHERE tenant = $1::text AND id + 0 > $2::bigint
+    AND replayed_at = 0
 ORDER BY id + 0 LIMIT $3::bigint;
+
+-- name: all_letters_of_tenant
+SELECT id FROM belfry_dead_letters WHERE tenant = $1::text ORDER BY id + 0 LIMIT $2::bigint;
 
 -- name: letters_of_user
 SELECT letter FROM belfry_dead_letter_users WHERE digest = $1::bytea;

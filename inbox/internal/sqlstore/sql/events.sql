@@ -46,7 +46,7 @@ WHERE id = $1::bigint;
 -- name: save_sweeps
 UPDATE belfry_events SET sweep = r.sweep, swept_to = r.swept_to, sweep_at = r.sweep_at
 FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) AS r (id, sweep, swept_to, sweep_at)
-WHERE belfry_events.id = r.id;
+WHERE belfry_events.id = ANY(ARRAY[r.id]);
 
 -- name: wipe_events
 UPDATE belfry_events

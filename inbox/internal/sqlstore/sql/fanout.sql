@@ -55,7 +55,7 @@ SELECT h.name, h.acked, e.event, e.shelf, e.marks, coalesce((SELECT p.status FRO
 FROM belfry_heads h, belfry_entries e WHERE h.id = $1::bigint AND e.inbox = $1::bigint AND e.seq = $2::bigint;
 
 -- name: delete_finished_jobs
-DELETE FROM river_job WHERE id = ANY(ARRAY(
-    SELECT id FROM river_job WHERE state IN ('completed', 'cancelled') AND kind || '' IN ('belfry_fanout', 'belfry_escalation')
+DELETE FROM river_job WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM river_job WHERE state IN ('completed', 'cancelled') AND kind || '' IN ('belfry_fanout', 'belfry_escalation')
     LIMIT $1::bigint FOR UPDATE SKIP LOCKED))
 RETURNING id;

@@ -32,11 +32,11 @@ FROM (
         LEFT JOIN belfry_heads h ON h.name = r.name
         LEFT JOIN belfry_revocations v ON v.digest = r.digest
     ) s
-    LEFT JOIN belfry_entries e ON e.inbox = CASE WHEN s.start >= s.floor_seq AND s.start < s.head_seq THEN s.inbox END
+    LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[CASE WHEN s.start >= s.floor_seq AND s.start < s.head_seq THEN s.inbox END])
         AND e.seq >= s.start AND e.seq <= s.start + s.max_entries
-    LEFT JOIN belfry_entries edited ON edited.inbox = e.inbox AND edited.seq = CASE WHEN e.kind = 2 THEN e.target END
-    LEFT JOIN belfry_events p ON p.id = CASE
-        WHEN e.seq > s.start AND coalesce(edited.shelf, e.shelf) > 0 THEN coalesce(edited.event, e.event) END
+    LEFT JOIN belfry_entries edited ON edited.inbox = ANY(ARRAY[e.inbox]) AND edited.seq = CASE WHEN e.kind = 2 THEN e.target END
+    LEFT JOIN belfry_events p ON p.id = ANY(ARRAY[
+        CASE WHEN e.seq > s.start AND coalesce(edited.shelf, e.shelf) > 0 THEN coalesce(edited.event, e.event) END])
 ) page
 WHERE seq <= start + 1 OR bytes <= max_bytes
 ORDER BY number, seq;
@@ -58,7 +58,7 @@ WHERE e.inbox = $1::bigint AND e.seq = ANY($2::bigint[])
 SELECT e.seq, e.tag, e.marks,
     p.name, p.type, p.title, p.body, p.url, p.category, p.key, p.data, p.schema_version, p.occurred_at, p.expires_at
 FROM belfry_entries e
-LEFT JOIN belfry_events p ON p.id = e.event + 0
+LEFT JOIN belfry_events p ON p.id = ANY(ARRAY[e.event + 0])
 WHERE e.inbox = $1::bigint AND e.seq = ANY($2::bigint[]);
 
 -- name: categories

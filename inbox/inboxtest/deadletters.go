@@ -1,0 +1,66 @@
+package inboxtest
+
+import (
+	"github.com/belfry-gateway/belfry/inbox"
+)
+
+var letterTests = []test{{"dead letters are kept once, and per app", deadLetters}}
+
+func letter(key, tenant string, users ...string) inbox.DeadLetter {
+	return inbox.DeadLetter{
+		App: "shop", Source: "stream:orders", Key: key, Tenant: tenant, Users: users, Payload: []byte("{bad\x00\xff " + key),
+		EventID: "id-" + key, Reason: "malformed_json", Message: "at \x00\xff", Attempts: 3, TraceID: "abc",
+	}
+}
+
+func (f *fixture) letters(query inbox.DeadLetterQuery) ([]inbox.DeadLetter, bool) {
+	f.Helper()
+	letters, more, err := f.store.ListDeadLetters(f.ctx, query)
+	f.must(err)
+	return letters, more
+}
+
+func deadLetters(f *fixture) {
+	foreign, large, empty := letter("a", "acme"), letter("large", "other"), letter("empty", "not\x00a name")
+	foreign.App, large.Payload, empty.Payload = "blog", make([]byte, 4<<20), nil
+	given := []inbox.DeadLetter{letter("a", "acme", "alice", "alice"), foreign, letter("b", ""), letter("a", "again"), letter("c", "acme")}
+	f.must(f.store.AddDeadLetters(f.ctx, given))
+	f.must(f.store.AddDeadLetters(f.ctx, append(given, large, empty)))
+
+	all, more := f.letters(inbox.DeadLetterQuery{App: "shop", Limit: 9})
+	equal(f, "letters in a page that a large one ends", len(all), 4)
+	equal(f, "more", more, true)
+	want := letter("a", "acme")
+	want.ID, want.FailedAt, want.Key = all[0].ID, all[0].FailedAt, ""
+	equal(f, "the first letter", all[0], want)
+	last, more := f.letters(inbox.DeadLetterQuery{App: "shop", After: all[3].ID, Limit: 1})
+	equal(f, "the last page", []any{last[0].EventID, last[0].Tenant, len(last[0].Payload), more}, []any{"id-empty", "", 0, false})
+	page, more := f.letters(inbox.DeadLetterQuery{App: "shop", Tenant: "acme", Limit: 1})
+	equal(f, "a tenant's first page", []any{page, more}, []any{all[:1], true})
+	page, more = f.letters(inbox.DeadLetterQuery{App: "shop", Tenant: "acme", After: want.ID, Limit: 1})
+	equal(f, "its second", []any{page, more}, []any{all[2:3], false})
+	for query, count := range map[inbox.DeadLetterQuery]int{
+		{App: "shop", ID: want.ID}: 1, {App: "blog", ID: want.ID}: 0, {App: "shop", Tenant: "other", ID: want.ID}: 0,
+	} {
+		page, _ = f.letters(query)
+		equal(f, "letters by id", len(page), count)
+	}
+
+	_, err := f.store.DeadLetter(f.ctx, "blog", want.ID)
+	f.fails(err, inbox.ErrDeadLetterNotFound)
+	f.fails(f.store.MarkReplayed(f.ctx, "blog", want.ID), inbox.ErrDeadLetterNotFound)
+	f.fails(f.store.DeleteDeadLetter(f.ctx, "blog", want.ID), inbox.ErrDeadLetterNotFound)
+	f.must(f.store.MarkReplayed(f.ctx, "shop", want.ID))
+	got, err := f.store.DeadLetter(f.ctx, "shop", want.ID)
+	f.must(err)
+	equal(f, "replayed", got.ReplayedAt.IsZero(), false)
+	page, _ = f.letters(inbox.DeadLetterQuery{App: "shop", Tenant: "acme"})
+	equal(f, "outstanding letters", page, all[2:3])
+	page, _ = f.letters(inbox.DeadLetterQuery{App: "shop", ID: want.ID})
+	equal(f, "the replayed letter by its id", page, []inbox.DeadLetter{got})
+	f.must(f.store.DeleteDeadLetter(f.ctx, "shop", all[1].ID))
+	f.fails(f.store.DeleteDeadLetter(f.ctx, "shop", all[1].ID), inbox.ErrDeadLetterNotFound)
+	counts, err := f.store.CountDeadLetters(f.ctx)
+	f.must(err)
+	equal(f, "counts", counts, map[string]int64{"shop": 3, "blog": 1})
+}

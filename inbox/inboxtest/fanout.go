@@ -1,0 +1,154 @@
+package inboxtest
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
+
+var fanoutTests = []test{
+	{"topics and everyone reach their inboxes", audiences},
+	{"a fan-out whose replica died goes on elsewhere", fanoutResumes},
+	{"a retraction stops a fan-out", retractMidway},
+	{"a scheduled event can be edited and cancelled until due", schedules},
+	{"of events with one key, the one due later wins", laterDueWins},
+}
+
+var news = inbox.Topic{Tenant: acme, Name: "news"}
+
+func toTopic(event *inbox.Event) *inbox.Event {
+	return with(event, func(e *inbox.Event) { e.Topic = news.Name })
+}
+
+func toEveryone(event *inbox.Event) *inbox.Event {
+	return with(event, func(e *inbox.Event) { e.Everyone = true })
+}
+
+func scheduled(event *inbox.Event, in time.Duration) *inbox.Event {
+	return with(event, func(e *inbox.Event) { e.DeliverAt = time.Now().Add(in).Truncate(time.Microsecond) })
+}
+
+func audiences(f *fixture) {
+	other := inbox.Topic{Tenant: identity.Tenant{App: "shop", Name: "acmf"}, Name: "news"}
+	f.must(f.store.ChangeMembers(f.ctx, other, []string{"alice"}, nil))
+	f.must(f.store.ChangeMembers(f.ctx, news, []string{"bob", "alice", "Zoë", "bob", "left"}, []string{"left", "stranger"}))
+	f.must(f.store.ChangeMembers(f.ctx, news, []string{"bob"}, nil))
+	users, more, err := f.store.Members(f.ctx, news, "", 2)
+	equal(f, "the first members", []any{users, more, err}, []any{[]string{"Zoë", "alice"}, true, nil})
+	users, more, err = f.store.Members(f.ctx, news, "alice", 1)
+	equal(f, "the last members", []any{users, more, err}, []any{[]string{"bob"}, false, nil})
+	users, err = f.store.MembersAmong(f.ctx, news, []string{"left", "bob", "bob"})
+	equal(f, "members among users", []any{users, err}, []any{[]string{"bob"}, nil})
+	f.list(acme.Inbox("lister"), inbox.Query{})
+
+	queued := inbox.Outcome{Status: inbox.StatusQueued}
+	nobody := with(Event("nobody"), func(e *inbox.Event) { e.Topic, e.Body = "empty", "secret" })
+	equal(f, "outcomes", f.publish(toTopic(Event("topic")), toEveryone(Event("all")), nobody), []inbox.Outcome{queued, queued, queued})
+	equal(f, "before the fan-out", f.report("all"), inbox.Report{Status: inbox.StatusQueued})
+	f.startTwo(inbox.Background{})
+	f.awaitJobs()
+	for id, recipients := range map[string]int64{"topic": 3, "all": 5, "nobody": 0} {
+		equal(f, id, f.report(id), inbox.Report{Status: inbox.StatusStored, Recipients: recipients})
+	}
+	equal(f, "a member's items", slices.Sorted(slices.Values(f.held(alice))), []string{"all", "topic"})
+	equal(f, "a former member's items", f.held(acme.Inbox("left")), []string{"all"})
+	equal(f, "another tenant's items", f.held(other.Tenant.Inbox("alice")), nil)
+	equal(f, "a repeat", f.publish(toEveryone(Event("all")))[0], replayed(queued))
+	f.eventually("the cleaning up", func() bool { return f.rows("river_job") == 0 && f.tablesWith("secret") == nil })
+}
+
+const crowd = 250
+
+// holdFanout starts a broadcast, and holds its worker after the first chunk.
+func (f *fixture) holdFanout() (release func()) {
+	f.must(f.store.ChangeMembers(f.ctx, news, numbered("u", crowd), nil))
+	f.publish(toEveryone(with(Event("all"), func(e *inbox.Event) { e.Body = "secret" })))
+	held, released := make(chan struct{}), make(chan struct{})
+	f.onCommit.Store(new(func() {
+		f.onCommit.Store(nil)
+		close(held)
+		<-released
+	}))
+	release = sync.OnceFunc(func() { close(released) })
+	f.Cleanup(release)
+	f.start(f.store, inbox.Background{})
+	<-held
+	equal(f, "progress", f.report("all"), inbox.Report{Status: inbox.StatusQueued, Recipients: 100})
+	return release
+}
+
+func fanoutResumes(f *fixture) {
+	release := f.holdFanout()
+	// The stop has cancelled the worker's context once it gives up waiting for it.
+	ctx, cancel := context.WithTimeout(f.ctx, tick)
+	defer cancel()
+	_ = f.store.Stop(ctx)
+	release()
+	f.eventually("the worker to stop", func() bool { return f.rows("river_job WHERE state = 'running'") == 0 })
+	f.reopen()
+	equal(f, "progress after the stop", f.report("all").Recipients, 100)
+	_, err := f.db.SQL.Exec("UPDATE river_job SET state = 'running', attempted_at = created_at")
+	f.must(err)
+
+	f.startTwo(inbox.Background{})
+	f.awaitJobs()
+	equal(f, "report", f.report("all"), inbox.Report{Status: inbox.StatusStored, Recipients: crowd})
+	equal(f, "inboxes with one item", f.rows("belfry_heads WHERE seq = 1 AND unread = 1"), crowd)
+	equal(f, "copies of the payload", f.tablesWith("secret"), []string{"belfry_events"})
+}
+
+func retractMidway(f *fixture) {
+	release := f.holdFanout()
+	f.must(f.store.Retract(f.ctx, acme, "all"))
+	release()
+	f.awaitJobs()
+	equal(f, "status", f.report("all").Status, inbox.StatusRetracted)
+	equal(f, "items", f.rows("belfry_entries WHERE shelf > 0"), 0)
+	equal(f, "content", f.tablesWith("secret"), nil)
+}
+
+func schedules(f *fixture) {
+	const delay = 2 * time.Second
+	soon := scheduled(Event("soon", "alice", "bob"), delay)
+	never := with(Event("never", "alice"), func(e *inbox.Event) { e.DeliverAt = time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC) })
+	doomed := with(scheduled(Event("doomed", "alice"), time.Hour), func(e *inbox.Event) { e.ExpiresAt = e.DeliverAt })
+	pending := inbox.Outcome{Status: inbox.StatusScheduled}
+	equal(f, "outcomes", f.publish(never, doomed, scheduled(Event("past", "alice"), -time.Hour)),
+		[]inbox.Outcome{pending, {Err: inbox.ErrExpired}, stored(1)})
+	f.publish(soon, scheduled(with(Event("cancelled", "alice"), secret), delay))
+	f.must(f.store.Edit(f.ctx, acme, "soon", inbox.Patch{Title: new("edited")}))
+	f.must(f.store.Retract(f.ctx, acme, "cancelled"))
+
+	f.reopen()
+	f.startTwo(inbox.Background{})
+	f.eventually("the jobs that are due", func() bool { return f.rows("river_job WHERE state <> 'completed'") == 1 })
+	equal(f, "items", f.held(alice), []string{"soon", "past"})
+	item := f.list(bob, inbox.Query{}).Items[0]
+	equal(f, "title", item.Title, "edited")
+	equal(f, "early", item.CreatedAt.Before(soon.DeliverAt), false)
+	equal(f, "report", f.report("soon"), inbox.Report{Status: inbox.StatusStored, Recipients: 2})
+	equal(f, "a repeat", f.publish(never)[0], replayed(pending))
+	equal(f, "recipients still waiting", f.rows("belfry_recipients"), 1)
+	equal(f, "cancelled content", f.tablesWith("secret"), nil)
+}
+
+func laterDueWins(f *fixture) {
+	f.must(f.store.ChangeMembers(f.ctx, news, []string{"alice", "bob", "carol", "dave"}, nil))
+	f.publish(keyed("oldest", "k", "carol"))
+	f.publish(toTopic(keyed("z-slow", "k")), toTopic(keyed("a-slow", "k")))
+	f.publish(keyed("direct", "k", "alice", "bob"))
+	f.act(bob, inbox.ActionDelete, upTo(1))
+	f.publish(scheduled(keyed("scheduled", "k", "erin"), time.Second), keyed("meanwhile", "k", "erin"))
+	due := f.report("scheduled").Status == inbox.StatusScheduled
+	f.startTwo(inbox.Background{})
+	f.awaitJobs()
+	for user, want := range map[string][]string{"alice": {"direct"}, "bob": nil, "carol": {"a-slow"}, "dave": {"a-slow"}} {
+		equal(f, user+"'s items", f.held(acme.Inbox(user)), want)
+	}
+	// On a stalled machine its time may have passed before it was stored.
+	equal(f, "the scheduled event won", f.held(acme.Inbox("erin"))[0] == "scheduled", due)
+}

@@ -1,0 +1,90 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/inboxtest"
+	"github.com/belfry-gateway/belfry/internal/testenv"
+)
+
+type planNode struct {
+	Type      string     `json:"Node Type"`
+	Index     string     `json:"Index Name"`
+	Condition string     `json:"Index Cond"`
+	Plans     []planNode `json:"Plans"`
+}
+
+// leadingColumns names what a lookup by each index with several columns must give.
+var leadingColumns = map[string]string{
+	"belfry_entries_pkey": "(inbox = ", "belfry_entries_shelf": "((inbox * 4) + shelf) = ", "belfry_entries_event": "(event = ",
+	"belfry_categories_pkey": "(inbox = ", "belfry_keys_pkey": "(inbox = ", "belfry_members_pkey": "(topic = ",
+	"belfry_recipients_pkey": "(event = ", "river_job_prioritized_fetching_index": "(state = ",
+}
+
+// faults lists the steps whose cost would grow with a table, or as a square.
+func (n planNode) faults(statement string) (faults []string) {
+	switch {
+	case n.Type == "Seq Scan", n.Index != "" && (n.Condition == "" || !strings.Contains(n.Condition, leadingColumns[n.Index])):
+		faults = append(faults, fmt.Sprintf("%s %s %s", n.Type, n.Index, n.Condition))
+	case n.Type == "Nested Loop" && (statement == "append_plain" || !n.Plans[len(n.Plans)-1].isLookup()):
+		faults = append(faults, "a nested loop over "+n.Plans[len(n.Plans)-1].Type)
+	}
+	for _, child := range n.Plans {
+		faults = append(faults, child.faults(statement)...)
+	}
+	return faults
+}
+
+func (n planNode) isLookup() bool { return n.Index != "" || n.Type == "Memoize" }
+
+// A plan is kept for the life of a connection, so it must be right whatever the
+// tables held when it was made.
+func TestPlansUseIndexesWhateverTheStatistics(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	store := open(t, Options{URL: url})
+	conn, err := pgx.Connect(t.Context(), url)
+	must(t, err)
+	defer conn.Close(t.Context())
+	exec := func(sql string) {
+		_, err := conn.Exec(t.Context(), sql)
+		must(t, err)
+	}
+	check := func(state string) {
+		for name, text := range statements {
+			exec("BEGIN")
+			exec(statements[map[bool]string{true: "append_settings", false: "settings"}[name == "append_plain"]])
+			prepared, err := conn.Prepare(t.Context(), name, text)
+			must(t, err)
+			explain := fmt.Sprintf("EXPLAIN (FORMAT JSON) EXECUTE %q", name)
+			if count := len(prepared.ParamOIDs); count > 0 {
+				explain += "(" + strings.Join(slices.Repeat([]string{"NULL"}, count), ",") + ")"
+			}
+			var plans []struct{ Plan planNode }
+			must(t, conn.QueryRow(t.Context(), explain, pgx.QueryExecModeSimpleProtocol).Scan(&plans))
+			for _, fault := range plans[0].Plan.faults(name) {
+				t.Errorf("%s, %s: %s", state, name, fault)
+			}
+			exec("ROLLBACK")
+		}
+	}
+	check("never analysed")
+	exec("VACUUM ANALYZE")
+	check("analysed while empty")
+	must(t, publish(t, store, "one", "alice"))
+	exec("VACUUM ANALYZE")
+	check("analysed with one row")
+	var events []*inbox.Event
+	for i := range 2000 {
+		events = append(events, inboxtest.Event(fmt.Sprint(i), "alice"))
+	}
+	_, err = store.Append(t.Context(), events)
+	must(t, err)
+	exec("VACUUM ANALYZE")
+	check("analysed with one inbox")
+}
