@@ -1,0 +1,105 @@
+// Package webhook posts escalations to each app's configured URL, signed as
+// Standard Webhooks specifies. It makes one attempt; the store retries.
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/config"
+)
+
+const postTimeout = 10 * time.Second
+
+// Sender implements inbox.WebhookSender. Apps share nothing, so a dead
+// destination delays no other. It may be used concurrently.
+type Sender struct {
+	destinations map[string]*destination
+	log          *slog.Logger
+	metrics      metrics
+}
+
+// New returns a sender for the apps that have a webhook URL.
+func New(apps map[string]*config.App, log *slog.Logger, registerer prometheus.Registerer) (*Sender, error) {
+	s := &Sender{destinations: map[string]*destination{}, log: log, metrics: newMetrics(registerer)}
+	for name, app := range apps {
+		if app.Webhook.URL == "" {
+			continue
+		}
+		d, err := newDestination(app.Webhook)
+		if err != nil {
+			return nil, fmt.Errorf("apps.%s.webhook: %w", name, err)
+		}
+		s.destinations[name] = d
+		s.metrics.expose(name)
+	}
+	return s, nil
+}
+
+// Send implements inbox.WebhookSender. Only a 2xx status is a delivery.
+func (s *Sender) Send(ctx context.Context, hook *inbox.Webhook) inbox.WebhookResult {
+	app := hook.Inbox.App
+	d := s.destinations[app]
+	if d == nil {
+		return inbox.WebhookResult{Err: fmt.Errorf("the app %s has no webhook URL", app)}
+	}
+	select {
+	case d.slots <- struct{}{}:
+		defer func() { <-d.slots }()
+	case <-ctx.Done():
+		return inbox.WebhookResult{Err: ctx.Err(), Postponed: true}
+	}
+	if wait, cause := d.breaker.admit(); cause != nil {
+		s.metrics.count(app, outcomePostponed)
+		return inbox.WebhookResult{Err: fmt.Errorf("the destination keeps failing: %w", cause), Postponed: true, RetryAfter: wait}
+	}
+
+	started := time.Now()
+	status, err := d.post(ctx, hook)
+	if err != nil && ctx.Err() != nil {
+		// The caller gave up, which says nothing of the destination.
+		return inbox.WebhookResult{Err: err}
+	}
+	result := outcomeFailed
+	if err == nil {
+		result, err = judge(status)
+	}
+	s.metrics.duration.WithLabelValues(app).Observe(time.Since(started).Seconds())
+	s.metrics.count(app, result)
+	// A destination that refuses one post is alive, and may well take the next.
+	if result != outcomeFailed {
+		if d.breaker.succeeded() {
+			s.log.Info("a webhook destination is back", "app", app)
+		}
+	} else if d.breaker.failed(err) {
+		s.log.Warn("a webhook destination keeps failing, so posts to it are postponed", "app", app, "error", err)
+	}
+	return inbox.WebhookResult{Err: err}
+}
+
+// Close drops the idle connections. It is safe to repeat.
+func (s *Sender) Close() {
+	for _, d := range s.destinations {
+		d.client.CloseIdleConnections()
+	}
+}
+
+func judge(status int) (outcome, error) {
+	err := fmt.Errorf("the destination answered %d", status)
+	switch class := status / 100; {
+	case class == 2:
+		return outcomeDelivered, nil
+	case class == 3:
+		return outcomeRefused, fmt.Errorf("%w, and redirects are not followed", err)
+	case class == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests:
+		return outcomeRefused, err
+	default:
+		return outcomeFailed, err
+	}
+}
