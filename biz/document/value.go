@@ -78,8 +78,8 @@ func CheckName(field, name string) error {
 	return nil
 }
 
-// Names reads an array of at most limit distinct users, and sorts them.
-func (v Value) Names(field string, limit int) ([]string, error) {
+// Names reads an array of users, and sorts them without repeats.
+func (v Value) Names(field string) ([]string, error) {
 	elements, err := v.Elements(field, `["42"]`)
 	if err != nil {
 		return nil, err
@@ -93,10 +93,7 @@ func (v Value) Names(field string, limit int) ([]string, error) {
 		}
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > limit {
-		return nil, errs.InvalidField.Field(field, "must have at most %d users, not %d", limit, len(names))
-	}
-	return names, nil
+	return slices.Compact(names), nil
 }
 
 // Index names an element of an array.

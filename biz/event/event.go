@@ -38,7 +38,7 @@ type Options struct {
 	Lenient bool
 }
 
-// Parse validates one event.
+// Parse validates one event, which may be a CloudEvent.
 func Parse(raw []byte, options Options) (*Event, error) {
 	raw = document.Trim(raw)
 	members, err := document.Object(raw)
@@ -50,10 +50,12 @@ func Parse(raw []byte, options Options) (*Event, error) {
 	}
 	event := &Event{}
 	event.SchemaVersion = 1
-	for _, member := range members {
-		if err := event.read(member, &options); err != nil {
-			return nil, err
-		}
+	read := event.readPlain
+	if isCloudEvent(members) {
+		read = event.readCloudEvent
+	}
+	if err := read(members, &options); err != nil {
+		return nil, err
 	}
 	if err := event.complete(&options); err != nil {
 		return nil, err

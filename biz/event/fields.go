@@ -15,9 +15,19 @@ const (
 		"deliver_at, expires_at, occurred_at, schema_version, traceparent, escalate"
 )
 
-func (e *Event) read(member document.Member, options *Options) (err error) {
+func (e *Event) readPlain(members []document.Member, options *Options) error {
+	for _, member := range members {
+		if err := e.readField(member.Name, member, options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readField sets a field from a member, which errors name.
+func (e *Event) readField(field string, member document.Member, options *Options) (err error) {
 	name, value := member.Name, member.Value
-	switch name {
+	switch field {
 	case "id":
 		if e.ID, err = value.Label(name); err == nil {
 			err = CheckID(name, e.ID)
@@ -27,8 +37,8 @@ func (e *Event) read(member document.Member, options *Options) (err error) {
 	case "tenant":
 		e.Tenant.Name, err = value.Name(name)
 	case "users":
-		if e.Users, err = value.Names(name, MaxUsers); err == nil && len(e.Users) == 0 {
-			err = errs.InvalidField.Field(name, `must have at least one user, as in "users": ["42"]`)
+		if e.Users, err = value.Names(name); err == nil && (len(e.Users) == 0 || len(e.Users) > MaxUsers) {
+			err = errs.InvalidField.Field(name, "must have at least one user and at most %d, not %d", MaxUsers, len(e.Users))
 		}
 	case "topic":
 		e.Topic, err = readType(name, value)
