@@ -174,11 +174,11 @@ paths:
     get:
       operationId: ListDeadLetters
       tags: [backend]
-      summary: Lists the app's dead letters, oldest first.
+      summary: Lists the app's dead letters that have not been replayed, oldest first.
       security: [{ apiKey: [] }]
       parameters:
         - $ref: "#/components/parameters/TenantFilter"
-        - { name: id, in: query, description: Only the dead letter with this id., schema: { type: string } }
+        - { name: id, in: query, description: "Only the dead letter with this id, even if it was replayed.", schema: { type: string } }
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Page"
       responses:
@@ -506,8 +506,8 @@ components:
       type: object
       additionalProperties: false
       properties:
-        add: { type: array, maxItems: 10000, items: { type: string } }
-        remove: { type: array, maxItems: 10000, items: { type: string } }
+        add: { type: array, items: { type: string } }
+        remove: { type: array, items: { type: string } }
     Presence:
       type: object
       required: [users]

@@ -5,7 +5,6 @@ generate:
   gin-server: true
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
-  exclude-operation-ids: [GetEvent, EditEvent, RetractEvent, ListMembers, ChangeMembers, GetPresence, DisconnectUser, EraseUser, EraseTenant, ListDeadLetters, ReplayDeadLetter, DeleteDeadLetter, AckInbox, ActOnInbox]
   user-templates:
     imports.tmpl: templates/imports.tmpl
     server-interface.tmpl: templates/interface.tmpl

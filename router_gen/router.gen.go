@@ -18,18 +18,46 @@ type Handler interface {
 	Livez(ctx context.Context, c *app.RequestContext) error
 	// Readyz serves GET /readyz.
 	Readyz(ctx context.Context, c *app.RequestContext) error
+	// ListDeadLetters serves GET /v1/dead-letters.
+	ListDeadLetters(ctx context.Context, c *app.RequestContext, params model.ListDeadLettersParams) error
+	// DeleteDeadLetter serves DELETE /v1/dead-letters/{id}.
+	DeleteDeadLetter(ctx context.Context, c *app.RequestContext, id string, params model.DeleteDeadLetterParams) error
+	// ReplayDeadLetter serves POST /v1/dead-letters/{id}/replay.
+	ReplayDeadLetter(ctx context.Context, c *app.RequestContext, id string, params model.ReplayDeadLetterParams) error
+	// RetractEvent serves DELETE /v1/events.
+	RetractEvent(ctx context.Context, c *app.RequestContext, params model.RetractEventParams) error
+	// GetEvent serves GET /v1/events.
+	GetEvent(ctx context.Context, c *app.RequestContext, params model.GetEventParams) error
+	// EditEvent serves PATCH /v1/events.
+	EditEvent(ctx context.Context, c *app.RequestContext, params model.EditEventParams) error
 	// PublishEvent serves POST /v1/events.
 	PublishEvent(ctx context.Context, c *app.RequestContext, params model.PublishEventParams) error
 	// PublishBatch serves POST /v1/events/batch.
 	PublishBatch(ctx context.Context, c *app.RequestContext, params model.PublishBatchParams) error
 	// ListInbox serves GET /v1/inbox.
 	ListInbox(ctx context.Context, c *app.RequestContext, params model.ListInboxParams) error
+	// AckInbox serves POST /v1/inbox/ack.
+	AckInbox(ctx context.Context, c *app.RequestContext, params model.AckInboxParams) error
 	// CountInbox serves GET /v1/inbox/counts.
 	CountInbox(ctx context.Context, c *app.RequestContext, params model.CountInboxParams) error
+	// ActOnInbox serves POST /v1/inbox/{action}.
+	ActOnInbox(ctx context.Context, c *app.RequestContext, action string, params model.ActOnInboxParams) error
 	// Poll serves GET /v1/poll.
 	Poll(ctx context.Context, c *app.RequestContext, params model.PollParams) error
+	// GetPresence serves GET /v1/presence.
+	GetPresence(ctx context.Context, c *app.RequestContext, params model.GetPresenceParams) error
 	// StreamEvents serves GET /v1/sse.
 	StreamEvents(ctx context.Context, c *app.RequestContext, params model.StreamEventsParams) error
+	// EraseTenant serves DELETE /v1/tenants.
+	EraseTenant(ctx context.Context, c *app.RequestContext, params model.EraseTenantParams) error
+	// ListMembers serves GET /v1/topics/members.
+	ListMembers(ctx context.Context, c *app.RequestContext, params model.ListMembersParams) error
+	// ChangeMembers serves POST /v1/topics/members.
+	ChangeMembers(ctx context.Context, c *app.RequestContext, params model.ChangeMembersParams) error
+	// EraseUser serves DELETE /v1/users.
+	EraseUser(ctx context.Context, c *app.RequestContext, params model.EraseUserParams) error
+	// DisconnectUser serves POST /v1/users/disconnect.
+	DisconnectUser(ctx context.Context, c *app.RequestContext, params model.DisconnectUserParams) error
 	// StreamWebSocket serves GET /v1/ws.
 	StreamWebSocket(ctx context.Context, c *app.RequestContext, params model.StreamWebSocketParams) error
 }
@@ -40,6 +68,72 @@ func serveLivez(ctx context.Context, c *app.RequestContext, handler Handler) err
 
 func serveReadyz(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	return handler.Readyz(ctx, c)
+}
+
+func serveListDeadLetters(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.ListDeadLettersParams
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "id", &params.ID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return handler.ListDeadLetters(ctx, c, params)
+}
+
+func serveDeleteDeadLetter(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.DeleteDeadLetterParams
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.DeleteDeadLetter(ctx, c, c.Param("id"), params)
+}
+
+func serveReplayDeadLetter(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.ReplayDeadLetterParams
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.ReplayDeadLetter(ctx, c, c.Param("id"), params)
+}
+
+func serveRetractEvent(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.RetractEventParams
+	if err := query.Bind(c.QueryArgs(), "id", &params.ID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.RetractEvent(ctx, c, params)
+}
+
+func serveGetEvent(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.GetEventParams
+	if err := query.Bind(c.QueryArgs(), "id", &params.ID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.GetEvent(ctx, c, params)
+}
+
+func serveEditEvent(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.EditEventParams
+	if err := query.Bind(c.QueryArgs(), "id", &params.ID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.EditEvent(ctx, c, params)
 }
 
 func servePublishEvent(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -88,6 +182,20 @@ func serveListInbox(ctx context.Context, c *app.RequestContext, handler Handler)
 	return handler.ListInbox(ctx, c, params)
 }
 
+func serveAckInbox(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.AckInboxParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return handler.AckInbox(ctx, c, params)
+}
+
 func serveCountInbox(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.CountInboxParams
 	if err := query.Bind(c.QueryArgs(), "by", &params.By); err != nil {
@@ -103,6 +211,20 @@ func serveCountInbox(ctx context.Context, c *app.RequestContext, handler Handler
 		return err
 	}
 	return handler.CountInbox(ctx, c, params)
+}
+
+func serveActOnInbox(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.ActOnInboxParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return handler.ActOnInbox(ctx, c, c.Param("action"), params)
 }
 
 func servePoll(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -125,6 +247,17 @@ func servePoll(ctx context.Context, c *app.RequestContext, handler Handler) erro
 	return handler.Poll(ctx, c, params)
 }
 
+func serveGetPresence(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.GetPresenceParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.GetPresence(ctx, c, params)
+}
+
 func serveStreamEvents(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.StreamEventsParams
 	if err := query.Bind(c.QueryArgs(), "cursor", &params.Cursor); err != nil {
@@ -141,6 +274,64 @@ func serveStreamEvents(ctx context.Context, c *app.RequestContext, handler Handl
 	}
 	params.LastEventID = query.Header(c.GetHeader("Last-Event-ID"))
 	return handler.StreamEvents(ctx, c, params)
+}
+
+func serveEraseTenant(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.EraseTenantParams
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.EraseTenant(ctx, c, params)
+}
+
+func serveListMembers(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.ListMembersParams
+	if err := query.Bind(c.QueryArgs(), "topic", &params.Topic); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return handler.ListMembers(ctx, c, params)
+}
+
+func serveChangeMembers(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.ChangeMembersParams
+	if err := query.Bind(c.QueryArgs(), "topic", &params.Topic); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.ChangeMembers(ctx, c, params)
+}
+
+func serveEraseUser(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.EraseUserParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.EraseUser(ctx, c, params)
+}
+
+func serveDisconnectUser(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	var params model.DisconnectUserParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return handler.DisconnectUser(ctx, c, params)
 }
 
 func serveStreamWebSocket(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -174,24 +365,52 @@ type Route struct {
 
 // The routes' names.
 const (
-	PublishEvent    = "PublishEvent"
-	PublishBatch    = "PublishBatch"
-	ListInbox       = "ListInbox"
-	CountInbox      = "CountInbox"
-	StreamWebSocket = "StreamWebSocket"
-	StreamEvents    = "StreamEvents"
-	Poll            = "Poll"
-	Livez           = "Livez"
-	Readyz          = "Readyz"
+	RetractEvent     = "RetractEvent"
+	GetEvent         = "GetEvent"
+	EditEvent        = "EditEvent"
+	PublishEvent     = "PublishEvent"
+	PublishBatch     = "PublishBatch"
+	ListMembers      = "ListMembers"
+	ChangeMembers    = "ChangeMembers"
+	GetPresence      = "GetPresence"
+	DisconnectUser   = "DisconnectUser"
+	EraseUser        = "EraseUser"
+	EraseTenant      = "EraseTenant"
+	ListDeadLetters  = "ListDeadLetters"
+	ReplayDeadLetter = "ReplayDeadLetter"
+	DeleteDeadLetter = "DeleteDeadLetter"
+	ListInbox        = "ListInbox"
+	CountInbox       = "CountInbox"
+	AckInbox         = "AckInbox"
+	ActOnInbox       = "ActOnInbox"
+	StreamWebSocket  = "StreamWebSocket"
+	StreamEvents     = "StreamEvents"
+	Poll             = "Poll"
+	Livez            = "Livez"
+	Readyz           = "Readyz"
 )
 
 // Routes returns every route.
 func Routes() []*Route {
 	return []*Route{
+		{Name: RetractEvent, Method: "DELETE", Path: "/v1/events", Tag: "backend", Query: []string{"id", "tenant"}, Serve: serveRetractEvent},
+		{Name: GetEvent, Method: "GET", Path: "/v1/events", Tag: "backend", Query: []string{"id", "tenant"}, Serve: serveGetEvent},
+		{Name: EditEvent, Method: "PATCH", Path: "/v1/events", Tag: "backend", Query: []string{"id", "tenant"}, Serve: serveEditEvent},
 		{Name: PublishEvent, Method: "POST", Path: "/v1/events", Tag: "backend", Query: []string{}, Serve: servePublishEvent},
 		{Name: PublishBatch, Method: "POST", Path: "/v1/events/batch", Tag: "backend", Query: []string{}, Serve: servePublishBatch},
+		{Name: ListMembers, Method: "GET", Path: "/v1/topics/members", Tag: "backend", Query: []string{"topic", "tenant", "limit", "page"}, Serve: serveListMembers},
+		{Name: ChangeMembers, Method: "POST", Path: "/v1/topics/members", Tag: "backend", Query: []string{"topic", "tenant"}, Serve: serveChangeMembers},
+		{Name: GetPresence, Method: "GET", Path: "/v1/presence", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveGetPresence},
+		{Name: DisconnectUser, Method: "POST", Path: "/v1/users/disconnect", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveDisconnectUser},
+		{Name: EraseUser, Method: "DELETE", Path: "/v1/users", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveEraseUser},
+		{Name: EraseTenant, Method: "DELETE", Path: "/v1/tenants", Tag: "backend", Query: []string{"tenant"}, Serve: serveEraseTenant},
+		{Name: ListDeadLetters, Method: "GET", Path: "/v1/dead-letters", Tag: "backend", Query: []string{"tenant", "id", "limit", "page"}, Serve: serveListDeadLetters},
+		{Name: ReplayDeadLetter, Method: "POST", Path: "/v1/dead-letters/:id/replay", Tag: "backend", Query: []string{"tenant"}, Serve: serveReplayDeadLetter},
+		{Name: DeleteDeadLetter, Method: "DELETE", Path: "/v1/dead-letters/:id", Tag: "backend", Query: []string{"tenant"}, Serve: serveDeleteDeadLetter},
 		{Name: ListInbox, Method: "GET", Path: "/v1/inbox", Tag: "inbox", Query: []string{"limit", "page", "status", "category", "type", "id", "app", "tenant", "user"}, Serve: serveListInbox},
 		{Name: CountInbox, Method: "GET", Path: "/v1/inbox/counts", Tag: "inbox", Query: []string{"by", "app", "tenant", "user"}, Serve: serveCountInbox},
+		{Name: AckInbox, Method: "POST", Path: "/v1/inbox/ack", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveAckInbox},
+		{Name: ActOnInbox, Method: "POST", Path: "/v1/inbox/:action", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveActOnInbox},
 		{Name: StreamWebSocket, Method: "GET", Path: "/v1/ws", Tag: "stream", Query: []string{"cursor", "app", "tenant", "user"}, Serve: serveStreamWebSocket},
 		{Name: StreamEvents, Method: "GET", Path: "/v1/sse", Tag: "stream", Query: []string{"cursor", "app", "tenant", "user"}, Serve: serveStreamEvents},
 		{Name: Poll, Method: "GET", Path: "/v1/poll", Tag: "stream", Query: []string{"cursor", "wait", "app", "tenant", "user"}, Serve: servePoll},

@@ -98,6 +98,16 @@ func (a *Announcer) SendLive(event *inbox.Event) bool {
 	return a.local.add(announcement{messages: messages, size: size})
 }
 
+// Erased is an inbox.EraseHook. If its message is lost, a sweep sends the resets.
+func (a *Announcer) Erased(erasure inbox.Erasure) {
+	message := fanout.Message{Channel: erasure.Tenant.Key(), Kind: fanout.KindRecheck}
+	if erasure.User != "" {
+		message.Channel = erasure.Tenant.Inbox(erasure.User).Key()
+	}
+	// It weighs nothing, so that it always finds room.
+	a.local.add(announcement{messages: []fanout.Message{message}})
+}
+
 func (a *Announcer) sendLocal(batch []announcement) {
 	for _, next := range batch {
 		if next.messages == nil {

@@ -29,7 +29,7 @@ func startStage(log *slog.Logger, send func([]announcement)) *stage {
 func (s *stage) add(next announcement) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.queue) > 0 && s.size+next.size > stageBytes {
+	if len(s.queue) > 0 && next.size > 0 && s.size+next.size > stageBytes {
 		return false
 	}
 	s.queue = append(s.queue, next)

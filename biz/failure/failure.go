@@ -6,8 +6,10 @@ import (
 	"errors"
 
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/presence"
 )
 
 // Explain returns err as a row of the error table. An error that it does not
@@ -21,6 +23,14 @@ func Explain(err error) *errs.Error {
 		return errs.IDConflict.Field("id", "was used before, for an event with other content")
 	case errors.Is(err, inbox.ErrExpired):
 		return errs.EventExpired.Field("expires_at", "has passed")
+	case errors.Is(err, inbox.ErrEventNotFound):
+		return errs.EventNotFound.Field("id", "is not that of an event which this tenant has now")
+	case errors.Is(err, inbox.ErrTooLarge):
+		return errs.EventTooLarge.New("the edit would make the event larger than the limit, limits.event_bytes")
+	case errors.Is(err, inbox.ErrDeadLetterNotFound):
+		return errs.DeadLetterNotFound.New("no dead letter has this id")
+	case errors.Is(err, fanout.ErrUnavailable), errors.Is(err, presence.ErrUnavailable):
+		return errs.FanoutUnavailable.New("Redis is unavailable, so the other replicas cannot be reached; try again")
 	case errors.Is(err, inbox.ErrBusy):
 		return errs.StoreUnavailable.New("the inbox is busy; try again")
 	case errors.Is(err, inbox.ErrUnavailable), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):

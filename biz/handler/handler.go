@@ -7,13 +7,16 @@ import (
 
 	"github.com/cloudwego/hertz/pkg/app"
 
+	"github.com/belfry-gateway/belfry/biz/deadletter"
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/biz/session"
 	"github.com/belfry-gateway/belfry/conn"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/identity"
 	"github.com/belfry-gateway/belfry/internal/ratelimit"
+	"github.com/belfry-gateway/belfry/presence"
 )
 
 // API serves every route. Its fields are set before the first request.
@@ -21,9 +24,20 @@ type API struct {
 	Limits          *config.Limits
 	TenantPublishes *ratelimit.Limiter[identity.Tenant]
 	Publisher       *publish.Publisher
-	Lister          inbox.Lister
+	Replayer        *deadletter.Replayer
+	Sessions        *session.Sessions
 	Hub             *conn.Hub
+	Presence        presence.Tracker
 	Health          *health.Monitor
+
+	Lister      inbox.Lister
+	Actor       inbox.Actor
+	Acker       inbox.Acker
+	Editor      inbox.Editor
+	Reporter    inbox.Reporter
+	Topics      inbox.Topics
+	Eraser      inbox.Eraser
+	DeadLetters inbox.DeadLetters
 }
 
 // Livez answers while the process runs.

@@ -1,6 +1,13 @@
 package handler
 
-import "github.com/belfry-gateway/belfry/internal/errs"
+import (
+	"context"
+
+	"github.com/belfry-gateway/belfry/biz/event"
+	"github.com/belfry-gateway/belfry/biz/middleware"
+	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
 
 const (
 	defaultPageSize = 50
@@ -12,6 +19,10 @@ func orZero[T any](optional *T) (value T) {
 		value = *optional
 	}
 	return value
+}
+
+func namedTenant(ctx context.Context, name *string) (identity.Tenant, error) {
+	return event.Tenant(middleware.CallOf(ctx).App, name)
 }
 
 func pageSize(limit *int, usual, most int) (int, error) {

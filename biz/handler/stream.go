@@ -9,6 +9,7 @@ import (
 	"github.com/cloudwego/hertz/pkg/app"
 
 	"github.com/belfry-gateway/belfry/biz/middleware"
+	"github.com/belfry-gateway/belfry/biz/session"
 	"github.com/belfry-gateway/belfry/conn"
 	"github.com/belfry-gateway/belfry/conn/ws"
 	"github.com/belfry-gateway/belfry/internal/errs"
@@ -73,11 +74,7 @@ func (api *API) Poll(ctx context.Context, c *app.RequestContext, params model.Po
 
 func streamRequest(ctx context.Context, cursor string) conn.Request {
 	call := middleware.CallOf(ctx)
-	return conn.Request{
-		Inbox:  call.Inbox,
-		Cursor: cursor,
-		Token:  conn.Token{ExpiresAt: call.Token.ExpiresAt, IssuedAt: call.Token.IssuedAt},
-	}
+	return conn.Request{Inbox: call.Inbox, Cursor: cursor, Token: session.StreamToken(call.Token)}
 }
 
 func readHandshake(c *app.RequestContext) (ws.Handshake, error) {

@@ -105,3 +105,12 @@ func agree(parameter string, given *string, proven string) error {
 	}
 	return errs.IdentityMismatch.Field(parameter, "is not the one that the credentials name")
 }
+
+// refuseRevoked reads the store, so it comes after the limits. A stream needs
+// no such read, since its first page brings the answer.
+func (m *chain) refuseRevoked(ctx context.Context, _ *app.RequestContext) error {
+	if call := CallOf(ctx); call.Token != nil && call.Route.Tag == tagInbox {
+		return m.Sessions.RefuseRevoked(ctx, call.Token)
+	}
+	return nil
+}

@@ -10,20 +10,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/belfry-gateway/belfry/biz/auth"
+	"github.com/belfry-gateway/belfry/biz/session"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/errs"
-	"github.com/belfry-gateway/belfry/internal/identity"
-	"github.com/belfry-gateway/belfry/internal/ratelimit"
 	router "github.com/belfry-gateway/belfry/router_gen"
 )
 
 // Options configures the chain.
 type Options struct {
-	Apps           map[string]*config.App
-	Auth           *auth.Authenticator
-	ClientRequests *ratelimit.Limiter[identity.Inbox]
-	Logger         *slog.Logger
-	Metrics        prometheus.Registerer
+	Apps     map[string]*config.App
+	Auth     *auth.Authenticator
+	Sessions *session.Sessions
+	Logger   *slog.Logger
+	Metrics  prometheus.Registerer
 }
 
 // Handler serves the routes, and answers for one that failed.
@@ -67,6 +66,7 @@ func (m *chain) around(route *router.Route, serve step) []app.HandlerFunc {
 		m.run(m.checkOrigin),
 		m.run(m.authenticate),
 		m.run(m.limit),
+		m.run(m.refuseRevoked),
 		m.run(serve),
 	}
 }
@@ -86,15 +86,8 @@ func (m *chain) fail(ctx context.Context, c *app.RequestContext, err error) {
 }
 
 func (m *chain) limit(ctx context.Context, _ *app.RequestContext) error {
-	call := CallOf(ctx)
-	if call.Token == nil {
-		return nil
+	if call := CallOf(ctx); call.Token != nil {
+		return m.Sessions.Limit(call.Inbox)
 	}
-	wait := m.ClientRequests.Take(call.Inbox)
-	if wait == 0 {
-		return nil
-	}
-	refusal := errs.RateLimited.New("this user has made too many requests; slow down")
-	refusal.RetryAfter = wait
-	return refusal
+	return nil
 }

@@ -10,9 +10,12 @@ import (
 
 	"github.com/belfry-gateway/belfry/biz/announce"
 	"github.com/belfry-gateway/belfry/biz/auth"
+	"github.com/belfry-gateway/belfry/biz/deadletter"
 	"github.com/belfry-gateway/belfry/biz/handler"
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/biz/receipt"
+	"github.com/belfry-gateway/belfry/biz/session"
 	"github.com/belfry-gateway/belfry/conn"
 	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
@@ -41,6 +44,7 @@ type gateway struct {
 	presence  presence.Tracker
 	announcer *announce.Announcer
 	store     inbox.Store
+	sessions  *session.Sessions
 	hub       *conn.Hub
 	publisher *publish.Publisher
 	tasks     *routine.Group
@@ -64,12 +68,17 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 		g.announcer.Stop()
 		return addresses, err
 	}
+	g.tasks = routine.NewGroup(g.log)
+	g.holdUntilStop(g.tasks.Stop)
 	if err := g.startHub(); err != nil {
 		g.announcer.Stop()
 		return addresses, err
 	}
 	g.announcer.Start(g.store)
 	g.holdUntilStop(g.announcer.Stop)
+	if err := g.startBackground(ctx); err != nil {
+		return addresses, err
+	}
 
 	g.publisher = publish.New(publish.Options{
 		Store:       g.store,
@@ -81,8 +90,6 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 	})
 	g.holdUntilStop(g.publisher.Stop)
 
-	g.tasks = routine.NewGroup(g.log)
-	g.holdUntilStop(g.tasks.Stop)
 	g.checks = append(g.checks, health.Pinged("store", g.store.Ping, g.tasks, g.log))
 	g.health = health.New(g.metrics, g.checks...)
 	return g.listen()
@@ -96,11 +103,18 @@ func (g *gateway) writers() int {
 func (g *gateway) startHub() (err error) {
 	settings := g.cfg.Connections
 	settings.MaxPerReplica = connectionCeiling(settings.MaxPerReplica, g.log)
+	requests := newLimiter[identity.Inbox](g.cfg.Limits.ClientRequests, g.tasks)
+	g.sessions = &session.Sessions{Auth: g.auth, Revocations: g.store, Bus: g.bus, Requests: requests}
+	acks := receipt.Start(g.store, g.log)
+	g.holdUntilStop(acks.Stop)
 	g.hub, err = conn.NewHub(conn.Options{
 		Log:                g.store,
 		Bus:                g.bus,
 		Presence:           g.presence,
 		Settings:           settings,
+		Verify:             g.sessions.Refresh,
+		Ack:                acks.Add,
+		Members:            topicMembers{g.store},
 		ClientMessageBytes: int(g.cfg.Limits.ClientMessageBytes),
 		Logger:             g.log,
 		Metrics:            g.metrics,
@@ -112,14 +126,31 @@ func (g *gateway) startHub() (err error) {
 	return nil
 }
 
+// topicMembers lets the hub ask the store who is in a topic.
+type topicMembers struct{ topics inbox.Topics }
+
+func (t topicMembers) Members(ctx context.Context, tenant identity.Tenant, topic string, users []string) ([]string, error) {
+	return t.topics.MembersAmong(ctx, inbox.Topic{Tenant: tenant, Name: topic}, users)
+}
+
 func (g *gateway) api() *handler.API {
 	return &handler.API{
 		Limits:          &g.cfg.Limits,
 		TenantPublishes: newLimiter[identity.Tenant](g.cfg.Limits.TenantPublishes, g.tasks),
 		Publisher:       g.publisher,
-		Lister:          g.store,
+		Replayer:        &deadletter.Replayer{Letters: g.store, Publisher: g.publisher},
+		Sessions:        g.sessions,
 		Hub:             g.hub,
+		Presence:        g.presence,
 		Health:          g.health,
+		Lister:          g.store,
+		Actor:           g.store,
+		Acker:           g.store,
+		Editor:          g.store,
+		Reporter:        g.store,
+		Topics:          g.store,
+		Eraser:          g.store,
+		DeadLetters:     g.store,
 	}
 }
 

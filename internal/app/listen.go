@@ -13,7 +13,6 @@ import (
 	"github.com/belfry-gateway/belfry/biz/handler"
 	"github.com/belfry-gateway/belfry/biz/middleware"
 	"github.com/belfry-gateway/belfry/internal/httpd"
-	"github.com/belfry-gateway/belfry/internal/identity"
 	"github.com/belfry-gateway/belfry/internal/routine"
 )
 
@@ -61,11 +60,11 @@ func (g *gateway) listen() (Addresses, error) {
 
 func (g *gateway) mountRoutes() {
 	middleware.Mount(g.public.Engine, g.api(), middleware.Options{
-		Apps:           g.cfg.Apps,
-		Auth:           g.auth,
-		ClientRequests: newLimiter[identity.Inbox](g.cfg.Limits.ClientRequests, g.tasks),
-		Logger:         g.log,
-		Metrics:        g.metrics,
+		Apps:     g.cfg.Apps,
+		Auth:     g.auth,
+		Sessions: g.sessions,
+		Logger:   g.log,
+		Metrics:  g.metrics,
 	})
 	if g.options.DevPage != nil {
 		page := adaptor.HertzHandler(g.options.DevPage)

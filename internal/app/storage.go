@@ -18,6 +18,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/redisclient"
 	localpresence "github.com/belfry-gateway/belfry/presence/local"
+	redispresence "github.com/belfry-gateway/belfry/presence/redis"
 )
 
 // startPatience is how long a start waits for Postgres, which often starts beside it.
@@ -46,7 +47,7 @@ func (g *gateway) openFanout() error {
 			return err
 		}
 		g.hold(client.Close)
-		g.bus, g.presence = redisfanout.New(client, g.log, g.metrics), localpresence.New(limit)
+		g.bus, g.presence = redisfanout.New(client, g.log, g.metrics), redispresence.New(client, limit, g.log, g.metrics)
 		g.checks = append(g.checks, health.Check{Name: "redis", Up: g.bus.Connected})
 	}
 	g.hold(g.bus.Close)
@@ -58,6 +59,7 @@ func (g *gateway) openStore(ctx context.Context) (err error) {
 	if g.cfg.DataDir != "" {
 		g.store, err = sqlite.Open(ctx, sqlite.Options{
 			Dir:      g.cfg.DataDir,
+			OnErase:  g.announcer.Erased,
 			OnCommit: g.announcer.Committed,
 			Logger:   g.log,
 			Metrics:  g.metrics,
@@ -77,6 +79,7 @@ func (g *gateway) awaitPostgres(ctx context.Context) (inbox.Store, error) {
 		store, err := postgres.Open(ctx, postgres.Options{
 			URL:      g.cfg.Postgres.URL,
 			PoolSize: g.cfg.Postgres.PoolSize,
+			OnErase:  g.announcer.Erased,
 			OnCommit: g.announcer.Committed,
 			Logger:   g.log,
 			Metrics:  g.metrics,

@@ -578,7 +578,7 @@ type ListDeadLettersParams struct {
 	// Tenant Only this tenant's dead letters.
 	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
 
-	// ID Only the dead letter with this id.
+	// ID Only the dead letter with this id, even if it was replayed.
 	ID    *string `form:"id,omitempty" json:"id,omitempty"`
 	Limit *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
 

@@ -586,7 +586,7 @@ type ListDeadLettersParams struct {
 	// Tenant Only this tenant's dead letters.
 	Tenant TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
 
-	// ID Only the dead letter with this id.
+	// ID Only the dead letter with this id, even if it was replayed.
 	ID    string `form:"id,omitempty" json:"id,omitempty,omitzero"`
 	Limit Limit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 
@@ -882,7 +882,7 @@ func WithRequestEditorFn(fn RequestEditorFn) ClientOption {
 // The interface specification for the client above.
 type ClientInterface interface {
 
-	// ListDeadLetters Lists the app's dead letters, oldest first.
+	// ListDeadLetters Lists the app's dead letters that have not been replayed, oldest first.
 	//
 	// Corresponds with GET /v1/dead-letters (the `ListDeadLetters` operationId).
 	ListDeadLetters(ctx context.Context, params *ListDeadLettersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1050,7 +1050,7 @@ type ClientInterface interface {
 	DisconnectUser(ctx context.Context, params *DisconnectUserParams, body DisconnectUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
-// ListDeadLetters Lists the app's dead letters, oldest first.
+// ListDeadLetters Lists the app's dead letters that have not been replayed, oldest first.
 //
 // Corresponds with GET /v1/dead-letters (the `ListDeadLetters` operationId).
 func (c *Client) ListDeadLetters(ctx context.Context, params *ListDeadLettersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
