@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belfry-gateway/belfry/internal/testclient"
+)
+
+func (d *deployment) awaitReport(t *testing.T, id string, fragments ...string) {
+	t.Helper()
+	d.eventually(t, func() error { return contains(d.call(t, "GET", events+"?id="+id, "").body, fragments...) })
+}
+
+func TestTopicsAndReceipts(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, nil, func(t *testing.T, d *deployment) {
+		const members = "/v1/topics/members?topic=project/7"
+		d.call(t, "POST", members, `{"add":[1,"Zoë","gone","a&b"]}`).expect(t, 204)
+		d.call(t, "POST", members, `{"remove":["gone","never"]}`).expect(t, 204)
+		d.call(t, "POST", members, `{"add":[4.2]}`).expectError(t, 400, "invalid_field", "add[0]")
+		var page struct{ Next string }
+		d.call(t, "GET", members+"&limit=2", "").expect(t, 200, `["1","Zoë"]`).decode(t, &page)
+		d.call(t, "GET", members+"&page="+page.Next, "").expect(t, 200, `{"next":null,"users":["a&b"]}`)
+
+		member, outsider := mainApp.User("1"), mainApp.User("outsider")
+		foreigner := testclient.User{App: mainApp, Tenant: "other", Name: "1"}
+		inside, outside := d.connect(t, 1, member, testclient.WebSocket), d.connect(t, 1, outsider, testclient.SSE)
+		d.connect(t, 1, foreigner, testclient.SSE)
+		d.call(t, "POST", events, `{"id":"to members","type":"t","topic":"project/7","delivery":"live"}`).expect(t, 202)
+		must(t, contains(d.awaitDefined(t, inside, testclient.KindLive).Raw, "to members"))
+		d.call(t, "POST", events, `{"id":"to all","type":"t","everyone":true,"delivery":"live"}`).expect(t, 202)
+		must(t, contains(d.await(t, outside, testclient.KindLive).Raw, "to all"))
+
+		const broadcast = `{"id":"topic","type":"t","topic":"project/7"}`
+		d.call(t, "POST", events, broadcast).expect(t, 202, `"status":"queued"`)
+		d.awaitReport(t, "topic", `"status":"stored"`, `"recipients":3`, `"delivered":0`)
+		d.call(t, "POST", events, broadcast).expect(t, 202, `"status":"queued"`, `"replayed":true`)
+		cursor := d.await(t, inside, testclient.KindNotification).Cursor
+		must(t, inside.Send(d.ctx, map[string]string{"kind": "ack", "cursor": cursor}))
+		d.act(t, mainApp.User("Zoë"), "read", `{"up_to":"0000000000001"}`).expect(t, 200)
+		d.awaitReport(t, "topic", `"delivered":2`, `"seen":1`, `"read":1`)
+
+		d.call(t, "POST", events, `{"id":"all","type":"t","everyone":true}`).expect(t, 202)
+		d.awaitReport(t, "all", `"status":"stored"`, `"recipients":5`)
+		d.expectListed(t, member, "topic all")
+		d.expectListed(t, outsider, "all")
+		d.expectListed(t, foreigner, "")
+		d.call(t, "GET", events+"?id=unknown", "").expectError(t, 404, "event_not_found", "id")
+	})
+}
+
+// The page's commands run as they stand, but for the address and the waits.
+func TestRecipes(t *testing.T) {
+	t.Parallel()
+	hooks := startReceiver(t)
+	d := startSingle(t, hooks.settings(mainApp))
+	page, err := os.ReadFile("../docs/recipes.md")
+	must(t, err)
+	sooner := strings.NewReplacer(
+		"http://127.0.0.1:8080", d.replica(0).URL,
+		"2030-01-07T09:00:00+01:00", time.Now().Add(3*time.Second).Format(time.RFC3339),
+		`"10m"`, `"1s"`,
+	)
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
+		shell := exec.CommandContext(d.ctx, "sh", "-e", "-c", sooner.Replace(string(block[1])))
+		shell.Env = append(os.Environ(), "BELFRY_API_KEY="+mainApp.APIKey)
+		if output, err := shell.CombinedOutput(); err != nil || strings.Contains(string(output), `"error"`) {
+			t.Fatalf("%s\n%s\n%v", block[1], output, err)
+		}
+	}
+	d.awaitReport(t, "release-12", `"status":"stored"`, `"recipients":2`)
+	d.awaitReport(t, "standup-0107", `"status":"stored"`, `"recipients":1`)
+	d.eventually(t, hooks.holds("invoice-311-due/42"))
+}
