@@ -78,3 +78,16 @@ func TestTLSOnTheListener(t *testing.T) {
 	}
 	must(t, d.replica(0).Stop())
 }
+
+func TestOnAThreeNodeRedisCluster(t *testing.T) {
+	t.Parallel()
+	d := startCluster(t, 2, settings{"redis.url": testenv.StartCluster(t, testenv.RedisOptions{}).URL()})
+	d.awaitDependency(t, "redis", 1)
+	// Durable events would arrive even if Redis carried nothing; live ones would not.
+	for _, name := range []string{"a", "b", "c", "d", "e", "f", "g", "h"} {
+		user := mainApp.User(name)
+		d.expectLive(t, 1, user, d.connect(t, 0, user, testclient.WebSocket))
+		d.expectConnections(t, 1, user, 1)
+	}
+	d.expectFaithfulDelivery(t, 200, d.replica(0).URL, d.replica(1).URL)
+}

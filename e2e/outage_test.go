@@ -66,6 +66,9 @@ func TestWhilePostgresIsAway(t *testing.T) {
 			t.Fatalf("%s: want 503 with the id and Retry-After, got %v (%+v)", outage.name, err, refusal)
 		}
 		d.expectLive(t, 0, user, streams[0])
+		if refusal := d.await(t, d.dial(t, d.client(0, user), testclient.WebSocket, ""), testclient.KindClose); refusal.Code != 1013 {
+			t.Errorf("%s: a new stream got %s", outage.name, refusal.Raw)
+		}
 
 		must(t, outage.back())
 		d.awaitDependency(t, "store", 1)
@@ -80,4 +83,32 @@ func TestWhilePostgresIsAway(t *testing.T) {
 	if page, err := d.client(0, user).ListAll(d.ctx); err != nil || len(page.Items) != 2 {
 		t.Errorf("want each event stored once, got %+v, %v", page.Items, err)
 	}
+}
+
+func TestWhileRedisIsAway(t *testing.T) {
+	t.Parallel()
+	redis := testenv.StartRedis(t)
+	d := startCluster(t, 2, settings{"redis.url": redis.URL(), "connections.max_per_user": 2})
+	user := mainApp.User("42")
+	before := d.connect(t, 0, user, testclient.WebSocket)
+
+	redis.Kill()
+	d.awaitDependency(t, "redis", 0)
+	d.send(t, http.MethodGet, "/readyz", nil).expect(t, http.StatusOK, `"redis":"down"`)
+	during := d.connect(t, 0, user, testclient.SSE)
+	if refusal := d.await(t, d.dial(t, d.client(0, user), testclient.WebSocket, ""), testclient.KindClose); refusal.Code != 4429 {
+		t.Errorf("a replica alone must still keep the cap, but sent %s", refusal.Raw)
+	}
+	d.publish(t, 1, user.Event("without Redis"))
+	d.expectEvents(t, before, "without Redis")
+	d.expectEvents(t, during, "without Redis")
+
+	// A replica also starts without it.
+	must(t, errors.Join(d.replica(1).Stop(), d.replica(1).Start()))
+
+	must(t, redis.Start())
+	d.awaitDependency(t, "redis", 1)
+	d.expectLive(t, 1, user, before)
+	d.expectLive(t, 1, user, during)
+	d.expectConnections(t, 1, user, 2)
 }

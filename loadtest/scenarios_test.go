@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"testing"
 
+	"github.com/belfry-gateway/belfry/internal/testclient"
+	"github.com/belfry-gateway/belfry/internal/testgateway"
 	"github.com/belfry-gateway/belfry/loadtest/internal/report"
 )
 
@@ -29,4 +32,17 @@ func TestGrowthMeasuresBothSizes(t *testing.T) {
 	must(t, err)
 	expectMeasured(t, out, report.Small, report.GrowthPublishRate)
 	expectMeasured(t, out, report.Large, report.GrowthPublishRate)
+}
+
+func TestCompareDrivesAGatewayThatItDidNotStart(t *testing.T) {
+	t.Parallel()
+	app := testgateway.NewApp("mine")
+	gateway, err := testgateway.New(testgateway.Options{Apps: []testclient.App{app}})
+	must(t, err)
+	defer gateway.Close()
+	must(t, gateway.Start())
+	out, err := loadtest(t, fmt.Sprintf("compare reconnect throughput --url=%s --api-key=%s --jwt-secret=%s", gateway.URL, app.APIKey, app.Secret)+tinyComparison)
+	must(t, err)
+	expectMeasured(t, out, "own", report.Reconnect, report.Throughput)
+	must(t, gateway.Defects())
 }

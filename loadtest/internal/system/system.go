@@ -31,7 +31,8 @@ const (
 // postgresSettings are the same for every system. Commits are synchronous.
 var postgresSettings = []string{"shared_buffers=1GB", "max_wal_size=8GB"}
 
-// System is one running system. Fields that it lacks are nil or 0.
+// System is one running system. Fields that it lacks are nil or 0. One goroutine
+// at a time may call SQL and Usage.
 type System struct {
 	Name      string
 	Endpoints []crowd.Endpoint
@@ -42,6 +43,7 @@ type System struct {
 
 	// pid returns the id of the server's process.
 	pid     func() int
+	sql     *pgx.Conn
 	closers []func() error
 }
 
@@ -103,18 +105,22 @@ func (s *System) Feed(users, payloadBytes int) *crowd.Feed {
 	return &crowd.Feed{Endpoints: s.Endpoints, Protocol: s.Protocol, Users: users, PayloadBytes: payloadBytes}
 }
 
-// SQL runs a statement on the system's Postgres, and scans its one row into results, if any.
+// SQL runs a statement on the system's Postgres, and scans its one row into results,
+// if any. It keeps its connection, since a new one costs Postgres a process.
 func (s *System) SQL(ctx context.Context, statement string, results ...any) error {
-	conn, err := pgx.Connect(ctx, s.Postgres.URL())
-	if err != nil {
-		return err
+	if s.sql == nil {
+		conn, err := pgx.Connect(ctx, s.Postgres.URL())
+		if err != nil {
+			return err
+		}
+		s.sql = conn
+		s.onClose(func() { _ = conn.Close(context.WithoutCancel(ctx)) })
 	}
-	defer func() { _ = conn.Close(ctx) }()
 	if len(results) == 0 {
-		_, err = conn.Exec(ctx, statement)
+		_, err := s.sql.Exec(ctx, statement)
 		return err
 	}
-	return conn.QueryRow(ctx, statement).Scan(results...)
+	return s.sql.QueryRow(ctx, statement).Scan(results...)
 }
 
 // textAfter returns the JSON string that follows opening, such as `"kind":"`.
