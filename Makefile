@@ -1,14 +1,19 @@
 # Packages run two at a time, because most of them start servers.
 TEST_FLAGS ?= -race -p 2 -timeout 15m
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BINARY ?= bin/belfry
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/belfry-gateway/belfry/internal/cli.version=$(VERSION)'
 SDK := $(wildcard sdk/js/package.json)
 SDK_PACKAGES := $(if $(SDK),sdk/js/node_modules/.package-lock.json)
 
-.PHONY: build test tools lint generate check-generated
+.PHONY: build dist test tools lint generate check-generated
 
 build: ## Build bin/belfry
-	$(GO_BUILD) -o bin/belfry .
+	$(GO_BUILD) -o $(BINARY) .
+
+dist: ## Build release archives in dist/
+	scripts/dist $(VERSION) $(PLATFORMS)
 
 test: tools $(SDK_PACKAGES) ## Install what is missing, then run every test
 	scripts/each-module go test $(TEST_FLAGS) ./...

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 )
@@ -72,3 +73,14 @@ uwsgi_temp_path uwsgi;
 
 // URL returns the server's address for HTTP.
 func (n *Nginx) URL() string { return "http://" + n.Addr() }
+
+// ReadFile returns a file, such as a log, that the configuration names by a
+// relative path.
+func (n *Nginx) ReadFile(t TB, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(n.file(name))
+	if err != nil {
+		t.Fatalf("testenv: %v", err)
+	}
+	return string(content)
+}

@@ -1,0 +1,107 @@
+groups:
+  - name: belfry
+    rules:
+      - alert: BelfryReplicaDown
+        expr: up{job="belfry"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer Prometheus."
+
+      - alert: BelfryAbsent
+        expr: absent(up{job="belfry"})
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "Prometheus knows of no replica."
+
+      - alert: BelfryStoreDown
+        expr: belfry_dependency_up{dependency="store"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its store, so publishes get 503."
+
+      - alert: BelfryRedisDown
+        expr: belfry_dependency_up{dependency="redis"} == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis, so live events stay on their replica and durable ones are slower."
+
+      - alert: BelfryRedisUnstable
+        expr: increase(belfry_fanout_interruptions_total[15m]) > 5
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps losing Redis. Check the network and the pubsub output buffer limit."
+
+      - alert: BelfryServerErrors
+        expr: >-
+          sum by (job) (rate(belfry_http_requests_total{status=~"5.."}[5m]))
+          / sum by (job) (rate(belfry_http_requests_total[5m])) > 0.02
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "More than 2% of requests fail with a server error."
+
+      - alert: BelfryDeliverySlow
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(belfry_delivery_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "One delivery in a hundred takes over a second."
+
+      - alert: BelfryOutboxStuck
+        expr: belfry_outbox_age_seconds > 10
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Commits on {{ $labels.instance }} are not being announced to the other replicas."
+
+      - alert: BelfryOverloaded
+        expr: >-
+          rate(belfry_connection_refusals_total{reason="overloaded"}[5m]) > 0
+          or rate(belfry_connection_closes_total{reason="memory_budget"}[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is turning clients away. Add replicas, or raise its limits."
+
+      - alert: BelfryJobsLate
+        expr: max by (job, kind) (belfry_job_age_seconds) > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.kind }} jobs wait over a minute for a worker."
+
+      - alert: BelfryWebhooksFailing
+        expr: >-
+          sum by (job, app) (rate(belfry_webhooks_total{outcome!="delivered"}[15m]))
+          / sum by (job, app) (rate(belfry_webhooks_total[15m])) > 0.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Most webhooks of the app {{ $labels.app }} are not being delivered."
+
+      - alert: BelfryDeadLetters
+        expr: max by (job, app) (belfry_dead_letters) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The app {{ $labels.app }} has dead letters to replay or delete."
+
+      - alert: BelfryDescriptorsLow
+        expr: process_open_fds{job="belfry"} / process_max_fds > 0.8
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has used over 80% of its file descriptors."
+
+      # A task's series starts at its first panic, which increase() cannot see.
+      - alert: BelfryPanicked
+        expr: >-
+          increase(belfry_panics_total[15m]) > 0
+          or (belfry_panics_total > 0 unless belfry_panics_total offset 15m)
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} recovered from a panic in {{ $labels.task }}. Its log has the stack."

@@ -1,0 +1,12 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - alerts.yaml
+
+scrape_configs:
+  # The alerts find the replicas by this name.
+  - job_name: belfry
+    static_configs:
+      - targets: ["127.0.0.1:9090"]
