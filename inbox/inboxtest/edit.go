@@ -112,7 +112,7 @@ func (f *fixture) publishExpiring(events ...*inbox.Event) {
 
 func expiry(f *fixture) {
 	f.publish(with(Event("kept", "alice"), func(e *inbox.Event) { e.ExpiresAt = time.Now().Add(time.Hour) }))
-	plain := Event("b", append(numbered("u", 220), "alice")...)
+	plain := Event("b", append(numbered("u", 320), "alice")...)
 	f.publishExpiring(with(Event("a", "alice", "bob"), secret))
 	f.publishExpiring(plain)
 	f.must(f.store.Edit(f.ctx, acme, "a", inbox.Patch{Body: new("edited secret")}))
@@ -121,5 +121,5 @@ func expiry(f *fixture) {
 	equal(f, "items", f.rows("belfry_entries WHERE shelf > 0"), 1)
 	equal(f, "counts", f.head(alice).Counts, inbox.Counts{Unread: 1, Unseen: 1})
 	equal(f, "content", f.tablesWith("secret"), nil)
-	equal(f, "a repeat", f.publish(plain)[0], replayed(stored(221)))
+	equal(f, "a repeat", f.publish(plain)[0], replayed(stored(321)))
 }

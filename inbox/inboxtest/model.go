@@ -54,10 +54,11 @@ func model(f *fixture) {
 	f.eventually("background work", func() bool {
 		return f.rows("belfry_events WHERE sweep_at > 0")+f.rows("belfry_heads WHERE items > 12") == 0
 	})
-	f.must(stores[0].Stop(f.ctx))
-	f.must(stores[1].Stop(f.ctx))
-
-	commits := f.takeCommits()
+	var commits []inbox.Commit
+	f.eventually("a commit for each row of the outbox", func() bool {
+		commits = append(commits, f.takeCommits()...)
+		return len(commits) == f.rows("belfry_commits")
+	})
 	for _, c := range clients {
 		for synced := false; !synced; {
 			synced, err = c.readPage(f.ctx, f.store, 7)

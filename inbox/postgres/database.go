@@ -5,14 +5,15 @@ import (
 	"embed"
 	"errors"
 	"maps"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
+	"github.com/belfry-gateway/belfry/internal/routine"
 )
 
 //go:embed sql/*.sql
@@ -33,7 +34,10 @@ type database struct {
 
 	// suspect is set from a failure to reach Postgres until it answers again.
 	suspect atomic.Bool
-	probes  singleflight.Group
+	probes  *routine.Group
+	mu      sync.Mutex
+	// probe is the latest, under mu.
+	probe *probe
 }
 
 func (d *database) Read(ctx context.Context, work func(sqlstore.Reader) error) error {

@@ -37,8 +37,7 @@ func (d *database) classify(s *session) error {
 		return sqlstore.Unavailable(s.failure)
 	}
 	// Whatever ended this connection has probably ended the idle ones too.
-	d.writes.Reset()
-	d.reads.Reset()
+	d.dropConnections()
 	if !s.mayCommit || pgconn.SafeToRetry(s.failure) {
 		return sqlstore.Unavailable(fmt.Errorf("%w: %w", sqlstore.ErrDisconnected, s.failure))
 	}
@@ -51,34 +50,77 @@ func (d *database) noteFailure(ctx context.Context) {
 	}
 }
 
-// checkReachable makes the calls that follow a failure share one short probe,
-// so that they do not each wait out a deadline. The probe has a connection of
-// its own, as the pools may be full of stuck ones.
+// probe is one attempt to reach Postgres. err is set once done is closed.
+type probe struct {
+	done chan struct{}
+	err  error
+}
+
+// checkReachable makes the calls that follow a failure share one probe, and
+// wait only briefly for it, so that they do not each wait out a deadline.
 func (d *database) checkReachable(ctx context.Context) error {
 	if !d.suspect.Load() {
 		return nil
 	}
-	result := d.probes.DoChan("", func() (any, error) {
-		settings := d.reads.Config().ConnConfig
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*settings.ConnectTimeout)
-		defer cancel()
-		err := ping(ctx, settings)
-		// Too many connections: Postgres is there, and the pools may hold some.
-		var refusal *pgconn.PgError
-		if errors.As(err, &refusal) && refusal.Code == "53300" {
-			err = nil
-		}
-		d.suspect.Store(err != nil)
-		return nil, err
-	})
+	current := d.joinProbe()
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	select {
-	case probe := <-result:
-		return probe.Err
+	case <-current.done:
+		return current.err
 	case <-ctx.Done():
 		return fmt.Errorf("wait for Postgres to answer again: %w", ctx.Err())
 	}
+}
+
+func (d *database) joinProbe() *probe {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.probe != nil {
+		select {
+		case <-d.probe.done:
+		default:
+			return d.probe
+		}
+	}
+	next := &probe{done: make(chan struct{})}
+	d.probe = next
+	d.probes.Go("probe Postgres", func(ctx context.Context) {
+		defer close(next.done)
+		next.err = d.reach(ctx)
+		d.suspect.Store(next.err != nil)
+	})
+	return next
+}
+
+// reach uses a connection of its own, as the pools may be full of stuck ones.
+func (d *database) reach(ctx context.Context) error {
+	settings := d.reads.Config().ConnConfig
+	ctx, cancel := context.WithTimeout(ctx, 2*settings.ConnectTimeout)
+	defer cancel()
+	err := ping(ctx, settings)
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) && refusal.Code == "53300" {
+		return nil // Too many connections: Postgres is there, and the pools may hold some.
+	}
+	if err != nil {
+		d.dropConnections()
+	}
+	return err
+}
+
+func (d *database) dropConnections() {
+	d.writes.Reset()
+	d.reads.Reset()
+}
+
+func (d *database) close() {
+	// A probe's goroutine never takes the lock, and none may start during the wait.
+	d.mu.Lock()
+	d.probes.Stop()
+	d.mu.Unlock()
+	d.writes.Close()
+	d.reads.Close()
 }
 
 func ping(ctx context.Context, settings *pgx.ConnConfig) error {

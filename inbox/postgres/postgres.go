@@ -19,6 +19,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
+	"github.com/belfry-gateway/belfry/internal/routine"
 )
 
 const (
@@ -68,7 +69,11 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, err
 	}
 	config.MaxConns = int32(min(cmp.Or(options.PoolSize, defaultPoolSize), 1<<16))
-	db := &database{inserter: inserter, lockTimeout: strconv.FormatInt(cmp.Or(options.LockTimeout, defaultLockTimeout).Milliseconds(), 10)}
+	db := &database{
+		inserter:    inserter,
+		lockTimeout: strconv.FormatInt(cmp.Or(options.LockTimeout, defaultLockTimeout).Milliseconds(), 10),
+		probes:      routine.NewGroup(sqlstore.LoggerOrDiscard(options.Logger)),
+	}
 	if db.writes, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("make the Postgres pool: %w", err)
 	}
@@ -85,8 +90,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 // Close implements inbox.Store.
 func (s *Store) Close() error {
 	err := sqlstore.Halt(s.Store)
-	s.db.writes.Close()
-	s.db.reads.Close()
+	s.db.close()
 	return err
 }
 

@@ -93,7 +93,7 @@ func (b *background) startChores() {
 	b.every("tend jobs", often, b.tendJobs)
 	b.every("measure backlogs", seldom, b.measure)
 	b.every("erase tenants", often, b.continueErasures)
-	b.everyInChunks("sweep events", often, b.sweepDue)
+	b.every("sweep events", often, b.sweepDue)
 	b.everyInChunks("delete finished jobs", seldom, b.deleteFinishedJobs)
 	b.everyInChunks("clear debris", often, func(ctx context.Context, size int64) (bool, error) {
 		return b.clearDebris(ctx, nil, size)

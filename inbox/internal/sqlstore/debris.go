@@ -45,6 +45,7 @@ type debrisRow struct {
 // clearDebris does a chunk of the debris with a scope, or of any if that is nil.
 // It says that there is more whenever it found some.
 func (s *Store) clearDebris(ctx context.Context, scope []byte, size int64) (more bool, err error) {
+	size *= rowsPerInbox
 	statement, args := "lock_debris", []any{size}
 	if scope != nil {
 		statement, args = "lock_debris_of", []any{size, scope}
@@ -56,7 +57,7 @@ func (s *Store) clearDebris(ctx context.Context, scope []byte, size int64) (more
 		}
 		var cleared []int64
 		causes := map[int64]int64{}
-		room := 4 * size
+		room := size
 		for _, row := range rows {
 			if row.event != 0 {
 				causes[row.event] = max(causes[row.event], row.cause)

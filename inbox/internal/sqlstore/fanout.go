@@ -109,7 +109,8 @@ func (l *ledger) fanOut(eventID, size int64) (step fanoutStep, err error) {
 		return step, err
 	case row.status == string(inbox.StatusScheduled) && row.rank.dueAt > l.now:
 		return fanoutStep{early: age(l.now, row.rank.dueAt)}, nil
-	case row.expired(l.now) || row.wiped():
+	case row.expired(l.now) || row.sweep == sweepRemove || row.wiped():
+		// The sweep may have begun after this transaction read the clock.
 		endPlans(l.tx, []int64{eventID})
 		return step, nil
 	}

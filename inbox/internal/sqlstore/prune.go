@@ -35,18 +35,18 @@ func (s *Store) pruneInboxes(ctx context.Context, maxAge time.Duration, size int
 	var pruned int64
 	err = s.change(ctx, "prune", func(book *ledger) error {
 		before := cutoff(book.now, maxAge)
-		if err := book.lockWith("lock_heads_to_prune", before, size/4); err != nil {
+		if err := book.lockWith("lock_heads_to_prune", before, size/rowsPerInbox); err != nil {
 			return err
 		}
 		pruned = 0
 		for _, h := range book.heads {
-			count, err := book.prune(h, before, 4*size-pruned)
+			count, err := book.prune(h, before, rowsPerInbox*size-pruned)
 			if err != nil {
 				return err
 			}
 			pruned += count
 		}
-		more = int64(len(book.heads)) == size/4 || pruned == 4*size
+		more = int64(len(book.heads)) == size/rowsPerInbox || pruned == rowsPerInbox*size
 		return nil
 	})
 	if err == nil {

@@ -104,17 +104,19 @@ func (l *ledger) sweepItems(items []itemKey, eventOf map[itemKey]*eventRow) erro
 	return nil
 }
 
-// sweepDue expires events, and finishes the sweeps that their callers left.
-func (s *Store) sweepDue(ctx context.Context, size int64) (more bool, err error) {
-	err = s.change(ctx, "sweep", func(book *ledger) error {
-		events, err := lockEvents(book.tx, "lock_events_to_sweep", book.now, size)
-		if err != nil {
+// sweepDue expires events, and finishes the sweeps that their callers left. An
+// expiry has a deadline to meet, so unlike other long work it takes no rests.
+func (s *Store) sweepDue(ctx context.Context) (err error) {
+	for more := true; more && err == nil; {
+		err = s.change(ctx, "sweep", func(book *ledger) error {
+			events, err := lockEvents(book.tx, "lock_events_to_sweep", book.now, int64(gentleChunk))
+			if err != nil {
+				return err
+			}
+			more, err = book.sweep(events, 3*gentleChunk, book.now)
+			more = more || len(events) == gentleChunk
 			return err
-		}
-		// An expiry has a deadline to meet, so it gets larger chunks.
-		more, err = book.sweep(events, 2*size, book.now)
-		more = more || int64(len(events)) == size
-		return err
-	})
-	return more, err
+		})
+	}
+	return err
 }

@@ -8,19 +8,19 @@ LEFT JOIN belfry_revocations v ON v.digest = r.digest;
 -- name: replay
 -- A request has a row for the entry that it starts from, which proves its tag,
 -- and one for each entry of its page; or else one row with the head alone.
--- A start of -1 is the floor.
-SELECT number, inbox, head_seq, head_tag, floor_seq, floor_tag, unread, unseen, revoked_at,
-    seq, tag, kind, target, action, targets, item_tag, marks,
-    name, type, title, body, url, category, key, data, schema_version, occurred_at, expires_at
+-- A start of -1 is the floor. Payloads are read last, for the rows that fit.
+SELECT page.number, page.inbox, page.head_seq, page.head_tag, page.floor_seq, page.floor_tag,
+    page.unread, page.unseen, page.revoked_at,
+    page.seq, page.tag, page.kind, page.target, page.action, page.targets, page.item_tag, page.marks,
+    coalesce(p.name, ''), coalesce(p.type, ''), p.title, p.body, p.url, p.category, p.key, p.data,
+    coalesce(p.schema_version, 0), coalesce(p.occurred_at, 0), coalesce(p.expires_at, 0)
 FROM (
     SELECT s.number, s.inbox, s.head_seq, s.head_tag, s.floor_seq, s.floor_tag, s.unread, s.unseen, s.revoked_at,
         s.start, s.max_bytes,
         coalesce(e.seq, 0) AS seq, coalesce(e.tag, 0) AS tag, coalesce(e.kind, 0) AS kind,
         coalesce(e.target, 0) AS target, coalesce(e.action, '') AS action, e.targets,
         coalesce(edited.tag, e.tag, 0) AS item_tag, coalesce(edited.marks, e.marks, 0) AS marks,
-        coalesce(p.name, '') AS name, coalesce(p.type, '') AS type, p.title, p.body, p.url, p.category, p.key, p.data,
-        coalesce(p.schema_version, 0) AS schema_version, coalesce(p.occurred_at, 0) AS occurred_at,
-        coalesce(p.expires_at, 0) AS expires_at,
+        p.id AS event,
         sum(coalesce(p.size, length(e.targets), 0)) OVER (PARTITION BY s.number ORDER BY e.seq ROWS UNBOUNDED PRECEDING) AS bytes
     FROM (
         SELECT r.number, r.max_entries, r.max_bytes, CASE WHEN r.start = -1 THEN h.floor_seq ELSE r.start END AS start,
@@ -38,8 +38,9 @@ FROM (
     LEFT JOIN belfry_events p ON p.id = ANY(ARRAY[
         CASE WHEN e.seq > s.start AND coalesce(edited.shelf, e.shelf) > 0 THEN coalesce(edited.event, e.event) END])
 ) page
-WHERE seq <= start + 1 OR bytes <= max_bytes
-ORDER BY number, seq;
+LEFT JOIN belfry_events p ON p.id = ANY(ARRAY[page.event])
+WHERE page.seq <= page.start + 1 OR page.bytes <= page.max_bytes
+ORDER BY page.number, page.seq;
 
 -- name: list_shelf
 SELECT e.seq FROM belfry_entries e
