@@ -1,0 +1,4 @@
+if holdsLease() then
+  redis.call('XGROUP', 'DELCONSUMER', stream, group, lease)
+end
+return 1

@@ -1,0 +1,5 @@
+if not holdsLease() then
+  return nil
+end
+touchLease()
+return 1
