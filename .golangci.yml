@@ -37,8 +37,10 @@ linters:
             - { pkg: github.com/belfry-gateway/belfry/fanout/redis, desc: *only-app }
             - { pkg: github.com/belfry-gateway/belfry/presence/local, desc: *only-app }
             - { pkg: github.com/belfry-gateway/belfry/presence/redis, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/outbox, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/redisstream, desc: *only-app }
         core:
-          files: ["**/conn/**", "**/fanout/**", "**/inbox/**", "**/presence/**", "!**/biz/**", "!$test"]
+          files: ["**/conn/**", "**/fanout/**", "**/inbox/**", "**/presence/**", "**/source/**", "!**/biz/**", "!$test"]
           deny:
             - { pkg: github.com/belfry-gateway/belfry/biz, desc: &core the core packages know nothing of use cases or routing }
             - { pkg: github.com/belfry-gateway/belfry/router_gen, desc: *core }

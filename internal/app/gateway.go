@@ -91,6 +91,9 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 	g.holdUntilStop(g.publisher.Stop)
 
 	g.checks = append(g.checks, health.Pinged("store", g.store.Ping, g.tasks, g.log))
+	if err := g.startSources(ctx); err != nil {
+		return addresses, err
+	}
 	g.health = health.New(g.metrics, g.checks...)
 	return g.listen()
 }

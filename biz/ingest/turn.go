@@ -1,0 +1,188 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/source"
+)
+
+const (
+	renewalsPerLease = 5
+	backlogInterval  = 2 * time.Second
+)
+
+var errPanicked = errors.New("the reader panicked")
+
+// turn is one spell as a source's reader. Fetching, settling and acknowledging
+// each work on a batch of their own, so that the store never waits for the
+// source and no more than three batches are in hand.
+type turn struct {
+	*Consumer
+	reader source.Reader
+	// end abandons what is in hand, which the next turn fetches again.
+	end context.CancelCauseFunc
+	// renewedAt is when the last successful renewal was sent.
+	renewedAt atomic.Pointer[time.Time]
+}
+
+// takeTurn reads until running ends or something fails, and says which.
+func (c *Consumer) takeTurn(running context.Context) error {
+	asked := time.Now()
+	reader, err := c.options.Source.Acquire(running)
+	if err != nil {
+		return err
+	}
+	c.log.Info("reading a source")
+	c.metrics.active.Set(1)
+	// A source that was broken must first outlast a renewal, or it could flap.
+	if c.health.Load() == healthUnknown {
+		c.noteUp()
+	}
+
+	ctx, end := context.WithCancelCause(context.WithoutCancel(running))
+	t := &turn{Consumer: c, reader: reader, end: end}
+	t.renewedAt.Store(&asked)
+	t.work(ctx, running)
+
+	c.metrics.standBy()
+	if err := reader.Release(context.WithoutCancel(running)); err != nil {
+		c.log.Debug("a source's lease is left to expire", "error", err)
+	}
+	c.log.Info("stopped reading a source", "cause", context.Cause(ctx))
+	return context.Cause(ctx)
+}
+
+func (t *turn) work(ctx, running context.Context) {
+	fetching, stopFetching := context.WithCancel(ctx)
+	defer stopFetching()
+	fetched, settled := make(chan *batch), make(chan []source.Entry)
+
+	var stages sync.WaitGroup
+	stage := func(work func() error) {
+		stages.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					routine.Report(t.log, "ingest", cause)
+					t.end(errPanicked)
+				}
+			}()
+			if err := work(); err != nil {
+				t.end(err)
+			}
+		})
+	}
+	stage(func() error { return t.fetch(ctx, fetching, fetched) })
+	stage(func() error { return t.settleAll(ctx, fetched, settled) })
+	stage(func() error { return t.acknowledge(ctx, settled) })
+	stage(func() error { return t.renew(ctx) })
+	stage(func() error { return t.measure(ctx) })
+
+	select {
+	case <-ctx.Done():
+	case <-running.Done():
+		stopFetching()
+		routine.Sleep(ctx, finishGrace)
+		t.end(errUnfinished)
+	}
+	stages.Wait()
+}
+
+var (
+	errFinished   = errors.New("the replica is shutting down")
+	errUnfinished = errors.New("the replica is shutting down, and leaves entries to the next reader")
+)
+
+func (t *turn) fetch(ctx, fetching context.Context, fetched chan<- *batch) error {
+	for fetching.Err() == nil {
+		entries, err := t.reader.Fetch(fetching)
+		if err != nil && fetching.Err() == nil {
+			return err
+		}
+		if err == nil && !send(ctx, fetched, t.parse(entries)) {
+			return nil
+		}
+	}
+	close(fetched)
+	return nil
+}
+
+func (t *turn) settleAll(ctx context.Context, fetched <-chan *batch, settled chan<- []source.Entry) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case b, open := <-fetched:
+			if !open {
+				close(settled)
+				return nil
+			}
+			if err := t.settle(ctx, b); err != nil || !send(ctx, settled, b.entries) {
+				return err
+			}
+		}
+	}
+}
+
+func (t *turn) acknowledge(ctx context.Context, settled <-chan []source.Entry) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case entries, open := <-settled:
+			if !open {
+				return errFinished
+			}
+			if err := t.reader.Ack(ctx, entries); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func send[T any](ctx context.Context, channel chan<- T, value T) bool {
+	select {
+	case channel <- value:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (t *turn) renew(ctx context.Context) error {
+	for routine.Sleep(ctx, t.options.Lease/renewalsPerLease) {
+		if !t.holdsLease() {
+			return source.ErrTaken
+		}
+		sent := time.Now()
+		if err := t.reader.Renew(ctx); err != nil {
+			return err
+		}
+		t.renewedAt.Store(&sent)
+		t.noteUp()
+	}
+	return nil
+}
+
+// holdsLease asks only this process's clock, which runs on through a freeze.
+func (t *turn) holdsLease() bool {
+	return time.Since(*t.renewedAt.Load()) < t.options.Lease
+}
+
+func (t *turn) measure(ctx context.Context) error {
+	for routine.Sleep(ctx, backlogInterval) {
+		backlog, err := t.reader.Backlog(ctx)
+		if err != nil {
+			// No reason to stop reading: what breaks the source fails the other calls too.
+			t.log.Debug("a source's backlog is unknown", "error", err)
+			continue
+		}
+		t.metrics.lag.Set(float64(backlog.Entries))
+		t.metrics.oldest.Set(backlog.Age.Seconds())
+	}
+	return nil
+}

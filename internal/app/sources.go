@@ -1,0 +1,87 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belfry-gateway/belfry/biz/health"
+	"github.com/belfry-gateway/belfry/biz/ingest"
+	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/redisclient"
+	"github.com/belfry-gateway/belfry/source"
+	"github.com/belfry-gateway/belfry/source/outbox"
+	"github.com/belfry-gateway/belfry/source/redisstream"
+)
+
+const (
+	sourceBatchBytes = 4 << 20
+	// sourcePatience is how long a start waits for its sources' first answers, so
+	// that a replica that is ready has created its groups and tables.
+	sourcePatience = 3 * time.Second
+)
+
+// startSources consumes until ctx ends, which is where a drain begins.
+func (g *gateway) startSources(ctx context.Context) error {
+	var consumers []*ingest.Consumer
+	for _, settings := range g.cfg.Sources {
+		if !settings.Enabled {
+			g.log.Info("a source is disabled", "source", settings.Name)
+			continue
+		}
+		opened, err := g.openSource(settings)
+		if err != nil {
+			return fmt.Errorf("the source %s: %w", settings.Name, err)
+		}
+		g.hold(opened.Close)
+		consumer := ingest.Start(ingest.Options{
+			Source:      opened,
+			Lease:       source.DefaultLease,
+			Settings:    settings,
+			App:         g.cfg.Apps[settings.App],
+			Limits:      &g.cfg.Limits,
+			Publisher:   g.publisher,
+			DeadLetters: g.store,
+			Logger:      g.log,
+			Metrics:     g.metrics,
+		})
+		g.holdUntilStop(consumer.Stop)
+		context.AfterFunc(ctx, consumer.Stop)
+		g.checks = append(g.checks, health.Check{Name: "source:" + settings.Name, Required: settings.Required, Up: consumer.Up})
+		consumers = append(consumers, consumer)
+	}
+
+	probing, cancel := context.WithTimeout(ctx, sourcePatience)
+	defer cancel()
+	for _, consumer := range consumers {
+		select {
+		case <-consumer.Probed():
+		case <-probing.Done():
+		}
+	}
+	return nil
+}
+
+// openSource gives each source connections of its own, so that a blocked read
+// takes none from the fanout.
+func (g *gateway) openSource(settings config.Source) (source.Source, error) {
+	limits := source.Limits{
+		BatchEntries: settings.BatchSize,
+		BatchBytes:   sourceBatchBytes,
+		EntryBytes:   int(g.cfg.Limits.RequestBytes),
+		Lease:        source.DefaultLease,
+	}
+	if settings.Stream == "" {
+		return outbox.New(settings.OutboxURL, settings.Table, limits)
+	}
+	server := config.Redis{URL: settings.RedisURL}
+	if strings.HasPrefix(server.URL, "rediss") {
+		server.CAFile = g.cfg.Redis.CAFile
+	}
+	client, err := redisclient.New(server, g.log)
+	if err != nil {
+		return nil, err
+	}
+	return redisstream.New(client, settings.Stream, settings.Group, limits), nil
+}
