@@ -44,6 +44,17 @@ func TestHTTPEdges(t *testing.T) {
 		}
 	})
 
+	t.Run("probes answer HEAD, and a 405 names the methods that work", func(t *testing.T) {
+		t.Parallel()
+		d.send(t, "HEAD", "/livez", nil).expect(t, 200)
+		d.send(t, "HEAD", "/readyz", nil).expect(t, 200)
+		for path, want := range map[string]string{events: "DELETE, GET, PATCH, POST", "/v1/inbox/read": "POST", "/readyz": "GET, HEAD"} {
+			if got := d.call(t, "PUT", path, "").Header.Get("Allow"); got != want {
+				t.Errorf("%s allows %q, want %q", path, got, want)
+			}
+		}
+	})
+
 	t.Run("a silent caller is closed", func(t *testing.T) {
 		t.Parallel()
 		if rest, err := io.ReadAll(dial(t)); err != nil || len(rest) > 0 {

@@ -44,16 +44,22 @@ type chain struct {
 func Mount(engine *route.Engine, handler Handler, options Options) {
 	m := &chain{Options: options, handler: handler, metrics: newMetrics(options.Metrics)}
 	for _, route := range router.Routes() {
-		engine.Handle(route.Method, route.Path, m.around(route, func(ctx context.Context, c *app.RequestContext) error {
+		steps := m.around(route, func(ctx context.Context, c *app.RequestContext) error {
 			return route.Serve(ctx, c, handler)
-		})...)
+		})
+		for _, method := range methodsOf(route) {
+			engine.Handle(method, route.Path, steps...)
+		}
 	}
 	unmatched := &router.Route{Name: "unmatched"}
 	engine.NoRoute(m.around(unmatched, func(_ context.Context, c *app.RequestContext) error {
 		return errs.RouteNotFound.New("no route has the path %q", errs.Excerpt(string(c.Path())))
 	})...)
 	engine.NoMethod(m.around(unmatched, func(_ context.Context, c *app.RequestContext) error {
-		return errs.MethodNotAllowed.New("the path %q does not take %s", errs.Excerpt(string(c.Path())), errs.Excerpt(string(c.Method())))
+		path := string(c.Path())
+		allowed := allowedMethods(engine.Routes(), path)
+		c.Header("Allow", allowed)
+		return errs.MethodNotAllowed.New("the path %q does not take %s; it takes %s", errs.Excerpt(path), errs.Excerpt(string(c.Method())), allowed)
 	})...)
 }
 
