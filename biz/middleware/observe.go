@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/belfry-gateway/belfry/biz/failure"
 	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/routine"
 	"github.com/belfry-gateway/belfry/internal/trace"
@@ -69,6 +70,11 @@ func (m *chain) observe(ctx context.Context, c *app.RequestContext) {
 func (m *chain) logRequest(ctx context.Context, c *app.RequestContext, status int, took time.Duration) {
 	call := CallOf(ctx)
 	refusal, explained := errors.AsType[*errs.Error](call.Err)
+	if call.Err != nil && status < http.StatusInternalServerError && !explained {
+		// The store's word for a caller's mistake, such as an unknown id, is no warning.
+		refusal = failure.Explain(call.Err)
+		explained = refusal.Kind.Status < http.StatusInternalServerError
+	}
 	level := slog.LevelDebug
 	switch {
 	case status == http.StatusInternalServerError:
