@@ -30,7 +30,9 @@ func (h *Hub) claim(ctx context.Context, batch []*opening) {
 			evictions = append(evictions, fanout.Message{Channel: o.key, Kind: fanout.KindEvict, Connection: connection})
 		}
 		if !verdict.Admitted {
-			o.settle(errs.TooManyConnections.New("the user already has %d connections", settings.MaxPerUser))
+			refusal := errs.TooManyConnections.New("the user already has %d connections", settings.MaxPerUser)
+			refusal.RetryAfter = retrySlowly
+			o.settle(refusal)
 			continue
 		}
 		o.client.holdSlot()

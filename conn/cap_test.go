@@ -59,6 +59,8 @@ func TestWhoEvictsNobody(t *testing.T) {
 		holder := r.connect(WebSocket, ada)
 		_, err := r.hub.Poll(context.Background(), Request{Inbox: ada, Cursor: "0"}, time.Second)
 		same(t, "a poll is refused", errors.Is(err, errs.TooManyConnections), true)
+		refusal, _ := errors.AsType[*errs.Error](err)
+		same(t, "and told to retry slowly", refusal.RetryAfter, retrySlowly)
 
 		r.log.Revoke(ada, time.Now().Unix())
 		r.expectRefusal(Request{Inbox: ada, Token: freshToken()}, errs.TokenRevoked)
