@@ -23,7 +23,8 @@ const (
 )
 
 // Fanout measures a durable broadcast to a tenth of the inboxes and to all, beside
-// direct publishes at a fixed rate. With all, it then kills the gateway during one
+// direct publishes at a fixed rate and then alone.
+// With all, it then kills the gateway during one
 // more broadcast, and retracts another under way.
 func (b *Bench) Fanout(ctx context.Context, inboxes, directRate int) error {
 	for _, each := range smallAndLarge(inboxes) {
@@ -72,13 +73,14 @@ func (f *fanout) enrol(ctx context.Context) error {
 			return err
 		}
 	}
-	return f.sys.SQL(ctx, "VACUUM ANALYZE")
+	return nil
 }
 
 func (f *fanout) measure(ctx context.Context, directRate int) error {
-	// A new process has a new peak of memory.
+	// A new process has a new peak of memory, and the quiet figure should hold no
+	// vacuuming after the last run.
 	gateway := f.sys.Gateways[0]
-	if err := errors.Join(gateway.Stop(), gateway.Start()); err != nil {
+	if err := errors.Join(gateway.Stop(), f.sys.SQL(ctx, "VACUUM ANALYZE"), gateway.Start()); err != nil {
 		return err
 	}
 	f.clients, f.Users = nil, directUsers
@@ -91,30 +93,38 @@ func (f *fanout) measure(ctx context.Context, directRate int) error {
 	if err != nil {
 		return err
 	}
-	var (
-		busy crowd.Latencies
-		took time.Duration
-	)
-	used, err := f.cost(ctx, "fanout", func() (err error) {
-		busy, err = f.latencies(ctx, pace, func(ctx context.Context) error {
-			start := crowd.Now()
-			defer func() { took = crowd.Now() - start }()
-			return f.sendUntil(ctx, f.inboxes)
-		})
+	var beside, alone time.Duration
+	busy, err := f.latencies(ctx, pace, func(ctx context.Context) (err error) {
+		beside, err = f.sendToAll(ctx)
 		return err
 	})
-	if err == nil {
-		err = f.verify(ctx, f.inboxes)
-	}
 	if err != nil {
 		return err
 	}
-	setting := fmt.Sprintf("%d inboxes, %d direct events/s", f.inboxes, directRate)
-	f.record(report.FanoutRate, setting, float64(f.inboxes)/took.Seconds())
-	f.recordMetered(report.FanoutRSS, setting, float64(used.PeakRSS)/(1<<20))
+	if err := errors.Join(f.verify(ctx, f.inboxes), sleep(ctx, f.Settle)); err != nil {
+		return err
+	}
+	used, err := f.cost(ctx, "fanout", func() (err error) {
+		alone, err = f.sendToAll(ctx)
+		return err
+	})
+	if err := errors.Join(err, f.verify(ctx, f.inboxes)); err != nil {
+		return err
+	}
+	size := fmt.Sprintf("%d inboxes", f.inboxes)
+	f.record(report.FanoutRate, size, float64(f.inboxes)/alone.Seconds())
+	f.recordMetered(report.FanoutRSS, size, float64(used.PeakRSS)/(1<<20))
+	setting := fmt.Sprintf("%s, %d direct events/s", size, directRate)
+	f.record(report.FanoutBusyRate, setting, float64(f.inboxes)/beside.Seconds())
 	f.record(report.FanoutQuietP99, setting, quiet.Milliseconds(99))
 	f.record(report.FanoutBusyP99, setting, busy.Milliseconds(99))
 	return nil
+}
+
+func (f *fanout) sendToAll(ctx context.Context) (took time.Duration, err error) {
+	start := crowd.Now()
+	err = f.sendUntil(ctx, f.inboxes)
+	return crowd.Now() - start, err
 }
 
 func (f *fanout) killMidway(ctx context.Context) error {

@@ -48,6 +48,7 @@ var (
 	GrowthConnectCPU   = declare(Metric{ID: "growth-connections.connect", Title: "CPU per connect, by connections", Unit: "µs"})
 	GrowthBroadcastCPU = declare(Metric{ID: "growth-connections.broadcast", Title: "CPU per delivery, by connections", Unit: "µs"})
 	FanoutRate         = declare(Metric{ID: "fanout.rate", Title: "Inboxes reached by a durable broadcast", Unit: "/s", Higher: true})
+	FanoutBusyRate     = declare(Metric{ID: "fanout.yielding", Title: "Inboxes reached beside direct publishes", Unit: "/s", Higher: true})
 	FanoutRSS          = declare(Metric{ID: "fanout.rss", Title: "Peak RSS during a durable broadcast", Unit: "MiB"})
 	FanoutQuietP99     = declare(Metric{ID: "fanout.quiet", Title: "Direct p99 before a durable broadcast", Unit: "ms"})
 	FanoutBusyP99      = declare(Metric{ID: "fanout.busy", Title: "Direct p99 during a durable broadcast", Unit: "ms"})
