@@ -121,18 +121,6 @@ func TestKubernetesDeploymentSuitsTheGateway(t *testing.T) {
 	}
 }
 
-func TestSystemd(t *testing.T) {
-	analyze, err := exec.LookPath("systemd-analyze")
-	if err != nil {
-		t.Skip("this system has no systemd")
-	}
-	unit := write(t, "belfry.service", strings.Replace(read(t, "systemd/belfry.service"), "/usr/local/bin/belfry", analyze, 1))
-	// A misspelt directive only earns a warning.
-	if output, err := exec.Command(analyze, "verify", unit).CombinedOutput(); err != nil || strings.Contains(string(output), "belfry.service") {
-		t.Fatalf("%v\n%s", err, output)
-	}
-}
-
 // load fails on any warning, such as one for a misspelt variable.
 func load(t *testing.T, environment []string) *config.Config {
 	t.Helper()

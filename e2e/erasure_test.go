@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ import (
 func (d *deployment) erase(t *testing.T, target string) {
 	t.Helper()
 	d.eventually(t, func() error {
-		if got := d.call(t, "DELETE", target, ""); got.StatusCode != 204 {
+		if got := d.call(t, "DELETE", target, ""); got.StatusCode != http.StatusNoContent {
 			got.expect(t, 202)
 			return fmt.Errorf("%s is still under way", target)
 		}

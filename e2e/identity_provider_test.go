@@ -39,7 +39,7 @@ func TestTokensOfAnIdentityProviderThatIsDownAtStart(t *testing.T) {
 	d.send(t, "GET", target, nil, bearer(token)).expectError(t, 503, "token_keys_unavailable", "")
 	// An HTTP error would stop an EventSource for good.
 	stream := d.dial(t, testclient.API{URL: d.replica(0).URL, Bearer: token}, testclient.SSE, "")
-	must(t, contains(string(d.await(t, stream, testclient.KindClose).Raw), `"retry":true`))
+	must(t, contains(d.await(t, stream, testclient.KindClose).Raw, `"retry":true`))
 
 	up.Store(true)
 	d.eventually(t, func() error { return contains(d.send(t, "GET", target, nil, bearer(token)).body, `"items":[]`) })

@@ -143,7 +143,7 @@ func (w *world) work() bool {
 func (w *world) actions(rewrites bool) map[string]func(*rapid.T) {
 	recent := func(t *rapid.T, length int) int {
 		if length == 0 {
-			t.Skip()
+			t.Skip("rapid picks another action")
 		}
 		return length - 1 - rapid.IntRange(0, length-1).Draw(t, "age")
 	}
