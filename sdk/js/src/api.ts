@@ -1,0 +1,111 @@
+import { asBelfryError, BelfryError, cancelled, timedOut } from "./error.js";
+import { until } from "./time.js";
+import { Tokens } from "./tokens.js";
+import type { Action, ErrorEnvelope, ListQuery, Options, Page, Selection, VersionedCounts } from "./types.js";
+
+type Query = Record<string, string | number | undefined>;
+
+async function refusal(reply: Response): Promise<BelfryError> {
+  const { status } = reply;
+  const error = ((await reply.json().catch(() => null)) as Partial<ErrorEnvelope> | null)?.error;
+  const retryAfter = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
+  return error?.reason
+    ? new BelfryError(error.reason, error.message, { status, code: error.code, retryAfter })
+    : new BelfryError("bad_reply", `HTTP ${status}, but not from the gateway`, { status, retryAfter });
+}
+
+/** The gateway's routes, for one identity. After `close`, every call fails. */
+export class Api {
+  readonly tokens: Tokens;
+  readonly timeout: number;
+  readonly #calls = new Set<AbortController>();
+  #closed = false;
+
+  constructor(
+    readonly options: Options,
+    onOtherIdentity: () => void,
+  ) {
+    const { getToken, timeout = 10_000 } = options;
+    this.timeout = timeout;
+    this.tokens = new Tokens(getToken && (() => this.#bounded(async () => getToken())), onOtherIdentity);
+  }
+
+  url(route: string, query?: Query): URL {
+    const url = new URL(this.options.url, globalThis.document?.baseURI ?? globalThis.location?.href);
+    url.pathname = `${url.pathname.replace(/\/+$/, "")}/v1/${route}`;
+    url.hash = "";
+    for (const [name, value] of Object.entries({ app: this.options.app, ...query })) {
+      if (value) url.searchParams.set(name, String(value));
+    }
+    return url;
+  }
+
+  /** Makes one request, and throws unless it succeeds. */
+  async send(url: URL, token: string | undefined, signal: AbortSignal, body?: object): Promise<Response> {
+    const reply = await (this.options.fetch ?? fetch)(url, {
+      signal,
+      cache: "no-store",
+      credentials: token ? "same-origin" : "include",
+      headers: {
+        ...(token && { Authorization: `Bearer ${token}` }),
+        ...(body && { "Content-Type": "application/json" }),
+      },
+      // Opening an item marks it read and leaves the page, which must not cancel the request.
+      ...(body && { method: "POST", body: JSON.stringify(body), keepalive: true }),
+    });
+    if (reply.ok) return reply;
+    if (reply.status === 401) this.tokens.refused(token);
+    throw await refusal(reply);
+  }
+
+  list(query: ListQuery): Promise<Page> {
+    return this.#call(this.url("inbox", { limit: this.options.pageSize ?? 30, ...query }), "items");
+  }
+
+  async act(action: Action, selection: Selection): Promise<VersionedCounts> {
+    return (await this.#call<{ counts: VersionedCounts }>(this.url(`inbox/${action}`), "counts", selection)).counts;
+  }
+
+  ack(cursor: string): Promise<void> {
+    return this.#call(this.url("inbox/ack"), "", { cursor });
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const call of this.#calls) call.abort(cancelled());
+  }
+
+  /** `field` is one that the reply must have, if it has a body. A refused token is replaced once. */
+  async #call<T>(url: URL, field: string, body?: object): Promise<T> {
+    const attempt = async () => {
+      const token = await this.tokens.get();
+      return this.#bounded(async (signal) => {
+        const reply = await this.send(url, token, signal, body);
+        return (field && readJson(reply, field)) as T;
+      });
+    };
+    return attempt()
+      .catch((error) => (error.status === 401 ? attempt() : Promise.reject(error)))
+      .catch((error) => Promise.reject(asBelfryError(error)));
+  }
+
+  async #bounded<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.#closed) throw cancelled();
+    const call = new AbortController();
+    const timer = setTimeout(() => call.abort(timedOut()), this.timeout);
+    this.#calls.add(call);
+    try {
+      return await until(call.signal, work(call.signal));
+    } finally {
+      clearTimeout(timer);
+      this.#calls.delete(call);
+    }
+  }
+}
+
+/** A captive portal or a single-page app's fallback route answers 200 too, so the body is checked for a field. */
+export async function readJson<T>(reply: Response, field: string): Promise<T> {
+  const body = await reply.json().catch(() => null);
+  if (body?.[field]) return body;
+  throw new BelfryError("bad_reply", "the reply is not the gateway's: check the url");
+}

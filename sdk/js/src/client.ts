@@ -1,0 +1,140 @@
+import { Api } from "./api.js";
+import { callSafely, cancelled } from "./error.js";
+import { Store } from "./store/store.js";
+import { Link } from "./stream/link.js";
+import { transports } from "./stream/transports.js";
+import { backoff, type Timer } from "./time.js";
+import type { Action, Events, Filter, Frame, InboxList, Options, Target } from "./types.js";
+
+const idsPerRequest = 1000;
+
+function check({ url, getToken, transports: chosen, pageSize = 1, timeout = 1 }: Options): void {
+  const refuse = (problem: string) => {
+    throw new TypeError(`Belfry: ${problem}`);
+  };
+  if (!url || /^(?!https?:)[\w.-]+:/i.test(`${url}`)) refuse("url must be the gateway's http or https address");
+  if (getToken !== undefined && typeof getToken !== "function") refuse("getToken must be a function");
+  if (chosen && !(chosen.length && chosen.every((name) => Object.hasOwn(transports, name)))) {
+    refuse("transports must list some of websocket, sse and poll");
+  }
+  if (!(Number.isInteger(pageSize) && pageSize >= 1 && pageSize <= 200)) refuse("pageSize must be 1 to 200");
+  if (!(timeout > 0)) refuse("timeout must be above 0");
+}
+
+/**
+ * One user's inbox, kept current. It does nothing until `connect()`, so it can be made during server
+ * rendering. As a list, it shows every item that is not archived.
+ */
+export class Belfry implements InboxList {
+  readonly #options: Options;
+  readonly #store = new Store();
+  readonly #listeners = new Set<{ name: keyof Events; listener: Events[keyof Events] }>();
+  #api?: Api;
+  #link?: Link;
+  #reconnect?: Timer;
+
+  readonly subscribe: InboxList["subscribe"] = this.list().subscribe;
+  readonly getSnapshot: InboxList["getSnapshot"] = this.list().getSnapshot;
+  readonly loadMore: InboxList["loadMore"] = this.list().loadMore;
+
+  constructor(options: Options) {
+    check(options);
+    this.#options = { ...options };
+  }
+
+  /** Starts the client, ends a pause, or retries at once. It is safe to repeat. */
+  connect(): void {
+    clearTimeout(this.#reconnect);
+    if (!this.#api) {
+      const api: Api = new Api(this.#options, () => api === this.#api && this.#switchIdentity());
+      this.#api = api;
+      this.#store.restart(api);
+    }
+    if (this.#link) this.#link.resume();
+    else this.#link = new Link(this.#api, this.#store, (frame, after) => this.#deliver(frame, after));
+  }
+
+  /** Drops the stream but keeps the items and the cursor, from which `connect()` resumes. */
+  pause(): void {
+    clearTimeout(this.#reconnect);
+    this.#link?.close();
+    this.#link = undefined;
+    if (this.#api) this.#store.setConnection({ status: "offline" });
+  }
+
+  /** Stops, and forgets the token, the items and the cursor. Subscribers and listeners stay. */
+  close(): void {
+    this.pause();
+    this.#api?.close();
+    this.#api = undefined;
+    this.#store.restart();
+    this.#store.setConnection({ status: "closed" });
+  }
+
+  /** The list for a filter. Equal filters give the same list. */
+  list(filter?: Filter): InboxList {
+    return this.#store.list(filter);
+  }
+
+  /** Returns the function that removes the listener. */
+  on<Name extends keyof Events>(name: Name, listener: Events[Name]): () => void {
+    const entry = { name, listener };
+    this.#listeners.add(entry);
+    return () => void this.#listeners.delete(entry);
+  }
+
+  /** Changes items on every device. The change shows at once, and is taken back if the promise rejects. */
+  async act(action: Action, target: Target): Promise<void> {
+    if (typeof target === "string") return this.#store.act(action, { ids: [target] });
+    if ("upTo" in target) return this.#store.act(action, { up_to: target.upTo });
+    const requests = [];
+    for (let start = 0; start < target.length; start += idsPerRequest) {
+      requests.push(this.#store.act(action, { ids: target.slice(start, start + idsPerRequest) }));
+    }
+    await Promise.all(requests);
+  }
+
+  /** Marks the whole inbox as read, loaded or not, but for what arrives meanwhile. */
+  markAllRead(): Promise<void> {
+    return this.#actOnAll("read");
+  }
+
+  markAllSeen(): Promise<void> {
+    return this.#actOnAll("seen");
+  }
+
+  async #actOnAll(action: Action): Promise<void> {
+    const api = this.#api;
+    if (!api) throw cancelled();
+    let upTo = [...this.#store.mirror.keys()].sort().pop();
+    if (!upTo || !this.#store.knowsUnreadAbove(upTo)) upTo = (await api.list({ limit: 1 })).items[0]?.id;
+    if (api !== this.#api) throw cancelled();
+    if (upTo) await this.act(action, { upTo });
+  }
+
+  /** The wait keeps a source of ever different tokens from causing a busy loop. */
+  #switchIdentity(): void {
+    const paused = !this.#link;
+    this.close();
+    if (paused) return;
+    this.#store.setConnection({ status: "connecting" });
+    this.#reconnect = setTimeout(() => this.connect(), backoff(0));
+  }
+
+  #deliver(frame: Frame, after?: string): void {
+    const isNew = this.#store.apply(frame, after);
+    // What is stored between two polls, or while SSE changes its token, is replayed but is news all the same.
+    const wasAway = this.#store.connection.status !== "online";
+    this.#emit("frame", frame);
+    if (frame.kind === "live") this.#emit("live", frame.event);
+    if (frame.kind === "notification" && isNew) {
+      this.#emit("notification", frame.item, { replayed: wasAway && !!frame.replayed });
+    }
+  }
+
+  #emit<Name extends keyof Events>(name: Name, ...values: Parameters<Events[Name]>): void {
+    for (const entry of [...this.#listeners]) {
+      if (entry.name === name && this.#api) callSafely(() => Reflect.apply(entry.listener, undefined, values));
+    }
+  }
+}

@@ -1,0 +1,69 @@
+type Attributes = Record<string, string | boolean | undefined>;
+
+/** Sets attributes; `false` and `undefined` remove one. */
+export function set(element: Element, attributes: Attributes): void {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === undefined || value === false) element.removeAttribute(name);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+}
+
+/** Makes an element. Strings become text nodes: nothing here ever parses markup. */
+export function h<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Attributes,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const element = document.createElement(tag);
+  set(element, attributes);
+  element.append(...children);
+  return element;
+}
+
+/** Leaves equal text alone, which keeps a selection and keeps a live region quiet. */
+export function setText(element: Element, text: string): void {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+const paths = {
+  bell: "M6 10a6 6 0 0 1 12 0v3.5l1.8 3.5H4.2L6 13.5zM10 20.5h4",
+  check: "m5 12.5 4.5 4.5L19 7.5",
+  dot: "M12 7a5 5 0 1 0 0 10 5 5 0 0 0 0-10",
+  archive: "M3.5 5h17v4h-17zM5 9v10h14V9M10 13h4",
+  restore: "M9 5 4.5 9.5 9 14M5 9.5h9.5a5 5 0 0 1 0 10H11",
+  trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
+  close: "m6 6 12 12M18 6 6 18",
+  alert: "M12 4 2.5 20h19zM12 10.5v4M12 17.3v.2",
+};
+
+export type Icon = keyof typeof paths;
+
+export function icon(name: Icon): SVGElement {
+  const namespace = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(namespace, "svg");
+  set(svg, { viewBox: "0 0 24 24", "aria-hidden": "true" });
+  set(svg.appendChild(document.createElementNS(namespace, "path")), { d: paths[name] });
+  return svg;
+}
+
+export function showIcon(button: HTMLElement, name: Icon, label: string): void {
+  set(button, { class: "tool", title: label, "aria-label": label });
+  // Replacing the icon under a pressed pointer would swallow the click.
+  if (button.dataset.icon !== name) button.replaceChildren(icon(name));
+  button.dataset.icon = name;
+}
+
+/** Shows or hides an element. A popover goes to the top layer, where no ancestor clips or covers it. */
+export function reveal(element: HTMLElement, shown: boolean): void {
+  element.hidden = !shown;
+  if (element.popover && element.isConnected) element.togglePopover(shown);
+}
+
+/** The address, if following it can only lead to a web page. */
+export function safeLink(url: string | undefined): string | undefined {
+  try {
+    return url && /^https?:$/.test(new URL(url, document.baseURI).protocol) ? url : undefined;
+  } catch {
+    return undefined;
+  }
+}

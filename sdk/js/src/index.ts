@@ -1,0 +1,17 @@
+export { Belfry } from "./client.js";
+export { BelfryError } from "./error.js";
+export type {
+  Action,
+  Connection,
+  Counts,
+  Events,
+  Filter,
+  Frame,
+  InboxList,
+  Item,
+  LiveEvent,
+  Options,
+  Snapshot,
+  Target,
+  Transport,
+} from "./types.js";

@@ -1,0 +1,49 @@
+import type { Action, Counts, Item, Selection } from "../types.js";
+import type { Mirror } from "./mirror.js";
+import { afterAction, selects } from "./rules.js";
+
+/** An action that is laid over the mirror until the stream has caught up with it. Dropping it is the rollback. */
+export interface Pending {
+  action: Action;
+  selection: Selection;
+  /** The inbox's version in the reply, once that has come. */
+  doneAt?: number;
+}
+
+export function overlay(mirror: Mirror, pending: Pending[]): Item[] {
+  const items: Item[] = [];
+  for (const [id, entry] of mirror) {
+    let item: Item | undefined = entry.item;
+    for (const { action, selection, doneAt = Infinity } of pending) {
+      if (item && entry.version < doneAt && selects(selection, id)) item = afterAction(item, action);
+    }
+    if (item) items.push(item);
+  }
+  return items;
+}
+
+const tally = (items: Item[], mark: "read" | "seen") => items.filter((item) => !item.archived && !item[mark]).length;
+
+/**
+ * The counts as they should be once the unanswered actions are done.
+ * `knowsAbove` says whether the mirror has every unread item above an id.
+ */
+export function predictCounts(
+  counts: Counts,
+  mirror: Mirror,
+  pending: Pending[],
+  knowsAbove: (id: string) => boolean,
+): Counts {
+  const answered = pending.filter(({ doneAt }) => doneAt !== undefined);
+  if (answered.length === pending.length) return { unread: counts.unread, unseen: counts.unseen };
+  const before = overlay(mirror, answered);
+  const after = overlay(mirror, pending);
+  const predict = (total: number, mark: "read" | "seen") => {
+    const clearsUnloaded = pending.some(
+      ({ action, selection: { up_to }, doneAt }) =>
+        doneAt === undefined && up_to && knowsAbove(up_to) && ["read", "archive", "delete", mark].includes(action),
+    );
+    return Math.max(0, tally(after, mark) + (clearsUnloaded ? 0 : total - tally(before, mark)));
+  };
+  return { unread: predict(counts.unread, "read"), unseen: predict(counts.unseen, "seen") };
+}

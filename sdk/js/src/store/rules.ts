@@ -1,0 +1,36 @@
+import type { Action, Filter, Item, Selection } from "../types.js";
+
+const marks: Record<Action, Partial<Item> | null> = {
+  seen: { seen: true },
+  read: { seen: true, read: true },
+  unread: { read: false },
+  archive: { archived: true },
+  unarchive: { archived: false },
+  delete: null,
+};
+
+export const isKnownAction = (action: string) => Object.hasOwn(marks, action);
+
+/** The item after an action, or nothing if that deletes it. */
+export function afterAction(item: Item, action: Action): Item | undefined {
+  const changed = marks[action];
+  return changed ? { ...item, ...changed } : undefined;
+}
+
+export function selects({ ids, up_to = "" }: Selection, id: string): boolean {
+  return ids ? ids.includes(id) : id <= up_to;
+}
+
+export function matches({ status, category, type }: Filter, item: Item): boolean {
+  if ((category && category !== item.category) || (type && type !== item.type)) return false;
+  if (status === "all") return true;
+  if (status === "archived") return item.archived;
+  return !item.archived && (!status || item.read === (status === "read"));
+}
+
+/** Whether an action can bring an item into a list that did not show it. */
+export function admits({ status }: Filter, action: Action): boolean {
+  return status === "archived"
+    ? action === "archive"
+    : status !== "all" && (action === "unarchive" || action === status);
+}

@@ -1,0 +1,196 @@
+import { type BelfryError, cancelled } from "../error.js";
+import { backoff, type Timer } from "../time.js";
+import type { Action, Connection, Filter, Frame, ListQuery, Page, Selection, VersionedCounts } from "../types.js";
+import { List } from "./list.js";
+import { type Change, Mirror } from "./mirror.js";
+import { overlay, type Pending, predictCounts } from "./optimism.js";
+import { isKnownAction } from "./rules.js";
+
+export interface Backend {
+  list(query: ListQuery): Promise<Page>;
+  act(action: Action, selection: Selection): Promise<VersionedCounts>;
+}
+
+const noCounts: VersionedCounts = { unread: 0, unseen: 0, version: -1 };
+
+/** Joins pages, frames and the user's own actions, in whatever order they come, into one picture of an inbox. */
+export class Store {
+  backend?: Backend;
+  connection: Connection = { status: "closed" };
+  readonly mirror = new Mirror();
+  counts = noCounts;
+  /** The last frame's place. The mirror has been given every frame from the first one up to here. */
+  position?: { cursor: string; version: number };
+  /** Grows whenever the mirror is dropped, which voids the replies that are on their way. */
+  epoch = 0;
+  /** Grows with every change. */
+  revision = 0;
+
+  readonly #lists = new Map<string, List>();
+  /** For each page on its way, the changes that have come since it was asked for. */
+  readonly #journals = new Set<Change[]>();
+  #firstCursor?: string;
+  /** The cursors of the pages that came before the stream's first frame. */
+  #earlyCursors = new Set<string>();
+  #pending: Pending[] = [];
+  #lastAction: Promise<unknown> = Promise.resolve();
+  #announcing = false;
+  #failures = 0;
+  #retry?: Timer;
+
+  list({ status, category, type }: Filter = {}): List {
+    const key = JSON.stringify([status, category, type]);
+    const list = this.#lists.get(key) ?? new List(this, { status, category, type });
+    this.#lists.set(key, list);
+    return list;
+  }
+
+  /** Forgets everything, and goes on with another backend or with none. */
+  restart(backend?: Backend): void {
+    this.backend = backend;
+    this.position = undefined;
+    this.#earlyCursors.clear();
+    this.#pending = [];
+    this.#failures = 0;
+    clearTimeout(this.#retry);
+    this.#relist();
+  }
+
+  setConnection(connection: Connection): void {
+    const { status, transport, error } = this.connection;
+    if (connection.status === status && connection.transport === transport && connection.error === error) return;
+    this.connection = connection;
+    if (connection.status === "online") this.#loadAll();
+    this.#changed();
+  }
+
+  /** `after` is the cursor that the frame's sender held before it. Returns false for a repeated frame. */
+  apply(frame: Frame, after: string | undefined): boolean {
+    if (!("cursor" in frame) || !frame.cursor) return true;
+    const { cursor, version = 0 } = frame;
+    const held = this.position?.cursor;
+    if (!held) {
+      // What was loaded before the stream began is good only if the stream continues it.
+      if (this.#pending.length || [...this.#earlyCursors].some((early) => early !== cursor)) this.#relist();
+      this.#firstCursor = cursor;
+      this.counts = { ...this.counts, version: -1 };
+    } else if (after !== held && cursor !== held) {
+      // The frames in between, which may have held a reset, are lost.
+      this.#pending = [];
+      this.#relist();
+    }
+    this.position = { cursor, version };
+
+    if (frame.kind === "reset") {
+      // Ids may now name other items, so the actions that still wait are not sent.
+      this.#pending = [];
+      this.#relist();
+    } else if (frame.kind === "state" && !isKnownAction(frame.action)) {
+      this.#relist();
+    } else if (frame.kind === "notification" || frame.kind === "updated" || frame.kind === "state") {
+      this.mirror.apply(frame);
+      for (const journal of this.#journals) journal.push(frame);
+      for (const list of this.#lists.values()) list.notice(frame);
+    }
+    this.#advance("counts" in frame ? frame.counts : undefined);
+    return cursor !== held;
+  }
+
+  /** Fetches and merges a page, unless it is void on arrival. `accept` runs in the same step as the merge. */
+  async read(list: List, query: ListQuery, accept: (page: Page) => void): Promise<Page | undefined> {
+    const { epoch, position } = this;
+    const journal: Change[] = [];
+    this.#journals.add(journal);
+    try {
+      const page = await this.backend?.list({ ...list.filter, ...query });
+      if (!page || epoch !== this.epoch) return;
+      if (!this.position) this.#earlyCursors.add(page.cursor);
+      else if (!position && page.cursor !== this.#firstCursor) return;
+      const overtaking = journal.filter((change) => change.version > page.version);
+      this.mirror.merge(page, overtaking);
+      accept(page);
+      for (const change of overtaking) list.notice(change);
+      this.#failures = 0;
+      this.#advance(page.counts);
+      return page;
+    } finally {
+      this.#journals.delete(journal);
+    }
+  }
+
+  /** Reports that a page could not be loaded. */
+  failed(error: BelfryError): void {
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => this.#loadAll(), backoff(this.#failures++) + (error.retryAfter ?? 0));
+    this.#changed();
+  }
+
+  /** Shows an action at once. Actions are sent one by one, so that the gateway sees them in the user's order. */
+  act(action: Action, selection: Selection): Promise<void> {
+    const pending: Pending = { action, selection };
+    this.#pending.push(pending);
+    this.#changed();
+    const done = this.#lastAction.then(() => this.#send(pending));
+    this.#lastAction = done.catch(() => {});
+    return done;
+  }
+
+  async #send(pending: Pending): Promise<void> {
+    const { epoch, backend } = this;
+    let counts: VersionedCounts | undefined;
+    try {
+      if (!backend || !this.#pending.includes(pending)) throw cancelled();
+      const reply = await backend.act(pending.action, pending.selection);
+      if (epoch === this.epoch) counts = reply;
+    } finally {
+      pending.doneAt = counts?.version;
+      if (!counts) this.#pending = this.#pending.filter((other) => other !== pending);
+      this.#advance(counts);
+    }
+  }
+
+  items() {
+    return overlay(this.mirror, this.#pending);
+  }
+
+  predictedCounts() {
+    return predictCounts(this.counts, this.mirror, this.#pending, (id) => this.knowsUnreadAbove(id));
+  }
+
+  knowsUnreadAbove(id: string): boolean {
+    return [...this.#lists.values()].some(
+      ({ floor, filter: { status, category, type } }) =>
+        floor !== undefined && floor <= id && !category && !type && status !== "read" && status !== "archived",
+    );
+  }
+
+  #advance(counts?: VersionedCounts): void {
+    if (counts && counts.version > this.counts.version) this.counts = counts;
+    const reached = this.position?.version ?? -1;
+    this.#pending = this.#pending.filter(({ doneAt = Infinity }) => doneAt > reached);
+    this.#changed();
+  }
+
+  #relist(): void {
+    this.epoch++;
+    this.mirror.clear();
+    this.counts = noCounts;
+    this.#pending = this.#pending.filter(({ doneAt }) => doneAt === undefined);
+    for (const list of this.#lists.values()) list.clear();
+    this.#changed();
+  }
+
+  #loadAll(): void {
+    for (const list of this.#lists.values()) void list.load();
+  }
+
+  #changed(): void {
+    this.revision++;
+    if (this.#announcing) return;
+    this.#announcing = true;
+    queueMicrotask(() => {
+      this.#announcing = false;
+      for (const list of this.#lists.values()) list.announce();
+    });
+  }
+}

@@ -1,0 +1,177 @@
+import type { Api } from "../api.js";
+import { asBelfryError, BelfryError } from "../error.js";
+import type { Store } from "../store/store.js";
+import { backoff, type Timer } from "../time.js";
+import type { Connection, Frame } from "../types.js";
+import { Stream } from "./stream.js";
+
+/** What tabs tell each other. Tabs may run different releases: change the channel's name along with this. */
+interface Message {
+  /** From a follower: it wants the leader's state, and with `resume` a try at connecting. */
+  ask?: "state" | "resume";
+  frame?: Frame;
+  /** The leader's cursor before `frame`, by which a follower knows that it has missed nothing. */
+  after?: string;
+  /** The leader's place, as a `synced` frame that the gateway did not send. */
+  place?: Frame;
+  connection?: Omit<Connection, "error">;
+  error?: Pick<BelfryError, "reason" | "message" | "status" | "code">;
+}
+
+/** How often a follower checks on its leader. */
+const checkEvery = 30_000;
+
+/**
+ * Feeds a store with frames. Of the tabs with one identity, the one that holds a Web Lock has the
+ * stream and passes its frames on; the next in line resumes from its own cursor.
+ */
+export class Link {
+  readonly #api: Api;
+  readonly #store: Store;
+  readonly #deliver: (frame: Frame, after?: string) => void;
+  readonly #life = new AbortController();
+  #stream?: Stream;
+  #channel?: BroadcastChannel;
+  /** Gives up the lock, or the place in its queue. */
+  #claim?: AbortController;
+  #timer?: Timer;
+  #joining = false;
+  #failures = 0;
+
+  constructor(api: Api, store: Store, deliver: (frame: Frame, after?: string) => void) {
+    this.#api = api;
+    this.#store = store;
+    this.#deliver = deliver;
+    const options = { signal: this.#life.signal };
+    for (const type of ["online", "offline"]) globalThis.addEventListener?.(type, () => this.#recheck(true), options);
+    globalThis.document?.addEventListener("visibilitychange", () => document.hidden || this.#recheck(false), options);
+    store.setConnection({ status: "connecting" });
+    void this.#join();
+  }
+
+  resume(): void {
+    if (this.#stream) this.#stream.resume();
+    else if (this.#channel) this.#ask("resume");
+    else void this.#join();
+  }
+
+  close(): void {
+    this.#life.abort();
+    clearTimeout(this.#timer);
+    this.#stream?.close();
+    this.#channel?.close();
+    this.#claim?.abort();
+    this.#stream = this.#channel = undefined;
+  }
+
+  #recheck(networkChanged: boolean): void {
+    if (this.#stream) this.#stream.recheck(networkChanged);
+    else if (this.#channel) this.#ask(this.#store.connection.status === "offline" ? "resume" : "state");
+    else void this.#join();
+  }
+
+  /** The token comes first, because it says which tabs to share with. */
+  async #join(): Promise<void> {
+    if (this.#joining) return;
+    this.#joining = true;
+    clearTimeout(this.#timer);
+    const { tokens, options } = this.#api;
+    const error = await tokens.get().then(() => undefined, asBelfryError);
+    this.#joining = false;
+    if (this.#life.signal.aborted) return;
+    if (error) {
+      this.#store.setConnection({ status: "offline", error });
+      this.#timer = setTimeout(() => this.#join(), backoff(this.#failures++));
+    } else if (tokens.identity && options.shareTabs !== false && globalThis.document && navigator.locks) {
+      this.#channel = new BroadcastChannel(`belfry.1 ${this.#api.url("")} ${tokens.identity}`);
+      this.#channel.onmessage = ({ data }) => this.#hear(data);
+      this.#queue(false);
+      this.#ask("resume");
+    } else {
+      this.#lead();
+    }
+  }
+
+  #queue(steal: boolean): void {
+    if (!this.#channel) return;
+    this.#claim?.abort();
+    const claim = new AbortController();
+    const { signal } = claim;
+    this.#claim = claim;
+    const hold = () =>
+      signal.aborted ||
+      new Promise((release) => {
+        signal.addEventListener("abort", release);
+        this.#lead();
+      });
+    navigator.locks.request(this.#channel.name, steal ? { steal } : { signal }, hold).catch(() => {
+      if (signal.aborted) return;
+      if (this.#stream) {
+        // Another tab has taken over.
+        this.#stream.close();
+        this.#stream = undefined;
+        this.#queue(false);
+        this.#ask("state");
+      } else {
+        // The browser allows this page no locks.
+        this.#channel?.close();
+        this.#channel = undefined;
+        this.#lead();
+      }
+    });
+  }
+
+  #lead(): void {
+    clearTimeout(this.#timer);
+    const store = this.#store;
+    this.#stream = new Stream(this.#api, {
+      cursor: () => store.position?.cursor,
+      frame: (frame) => {
+        const after = store.position?.cursor;
+        this.#post({ frame, after });
+        this.#deliver(frame, after);
+      },
+      connection: (connection) => {
+        store.setConnection(connection);
+        this.#postState();
+      },
+    });
+  }
+
+  /** A leader that does not answer is frozen, as phones do to tabs in the background, and loses the lock. */
+  #ask(ask: Message["ask"]): void {
+    this.#post({ ask });
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#queue(true), this.#api.timeout * (0.5 + Math.random() / 2));
+  }
+
+  #hear({ ask, frame, after, place, connection, error }: Message): void {
+    if (this.#stream) {
+      if (ask === "resume") this.#stream.resume();
+      if (ask) this.#postState();
+      return;
+    }
+    if (ask) return;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#ask("state"), checkEvery);
+    if (place) this.#store.apply(place, undefined);
+    if (connection) {
+      this.#store.setConnection({ ...connection, error: error && new BelfryError(error.reason, error.message, error) });
+    }
+    if (frame) this.#deliver(frame, after);
+  }
+
+  #postState(): void {
+    const { position, counts } = this.#store;
+    const { error, ...connection } = this.#store.connection;
+    this.#post({
+      place: position && { kind: "synced", ...position, counts },
+      connection,
+      error: error && { reason: error.reason, message: error.message, status: error.status, code: error.code },
+    });
+  }
+
+  #post(message: Message): void {
+    this.#channel?.postMessage(message);
+  }
+}

@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { expectStatus, expectTitles, setUp, snapshotOf } from "./support/browser.js";
+import { eventually } from "./support/eventually.js";
+
+const { gateway, scene } = await setUp();
+
+describe("a connection", { concurrency: 3 }, () => {
+  for (const transport of ["websocket", "sse", "poll"] as const) {
+    test(`over ${transport} delivers, acks, and resumes after a spell of 502`, async (t) => {
+      const { openClient, proxy, publish, user } = await scene(t);
+      await publish("old");
+      const page = await openClient({ transports: [transport] });
+      await expectStatus(page, "online");
+      await publish({ id: user, title: "new" });
+      await expectTitles(page, ["new", "old"]);
+      await eventually(
+        async () => (await gateway.call<{ delivered: number }>("GET", `events?id=${user}`)).delivered,
+        1,
+      );
+
+      proxy.faults.refused = /./;
+      proxy.dropAll();
+      await expectStatus(page, "offline");
+      await publish("missed");
+      proxy.faults.refused = undefined;
+      await expectStatus(page, "online");
+      await expectTitles(page, ["missed", "new", "old"]);
+      assert.deepEqual(await page.evaluate(() => heard), ["new", "missed (replayed)"]);
+      assert.deepEqual((await snapshotOf(page)).counts, { unread: 3, unseen: 3 });
+    });
+
+    test(`over ${transport} outlives tokens that last 5 s`, async (t) => {
+      const { openClient, publish } = await scene(t);
+      const page = await openClient({ transports: [transport] }, 5);
+      await expectStatus(page, "online");
+      const sent: string[] = [];
+      for (const end = Date.now() + 7000; Date.now() < end; await page.waitForTimeout(200)) {
+        sent.push(`item ${sent.length}`);
+        await publish(sent.at(-1) ?? "");
+      }
+      await eventually(() => page.evaluate(() => heard.map((title) => title.replace(" (replayed)", ""))), sent);
+      const kinds = await page.evaluate(() => frameKinds);
+      assert.equal(kinds.includes("authenticated"), transport === "websocket");
+    });
+  }
+
+  for (const transport of ["websocket", "sse"] as const) {
+    test(`over ${transport} notices a proxy that goes silent without closing`, async (t) => {
+      const { openClient, proxy, publish } = await scene(t);
+      const page = await openClient({ transports: [transport] });
+      await expectStatus(page, "online");
+      proxy.goSilent();
+      await publish("unheard");
+      await eventually(() => page.evaluate(() => heard), ["unheard (replayed)"]);
+    });
+  }
+
+  test("over poll notices a proxy that goes silent without closing", async (t) => {
+    const { openClient, device, proxy, publish } = await scene(t);
+    await device.clock.install();
+    const page = await openClient({ transports: ["poll"] });
+    const waitingPolls = () => proxy.requests.filter((line) => /^GET .*wait=25/.test(line)).length;
+    await eventually(waitingPolls, 1);
+    proxy.faults.swallowed = /v1\/poll/;
+    await publish("heard");
+    await eventually(waitingPolls, 2);
+    proxy.faults.swallowed = undefined;
+    await publish("unheard");
+    // A poll may rightly be silent for 25 s.
+    await device.clock.fastForward(36_000);
+    await eventually(() => page.evaluate(() => heard), ["heard", "unheard (replayed)"]);
+  });
+
+  test("falls back to SSE, then past a proxy that holds SSE back to long poll, and returns", async (t) => {
+    const { openClient, proxy, publish } = await scene(t);
+    proxy.faults.refused = /v1\/ws/;
+    const page = await openClient({ timeout: 3000 });
+    const expectTransport = (name: string) =>
+      eventually(async () => (await snapshotOf(page)).connection.transport, name);
+    await expectTransport("sse");
+    await publish("first");
+
+    proxy.faults.swallowed = /v1\/sse/;
+    proxy.dropAll();
+    await expectTransport("poll");
+    await publish("second");
+    await expectTitles(page, ["second", "first"]);
+
+    proxy.faults.refused = undefined;
+    await page.evaluate(() => dispatchEvent(new Event("online")));
+    await expectTransport("websocket");
+  });
+
+  test("stays away once the backend disconnects it, until connect()", async (t) => {
+    const { openClient, publish, user } = await scene(t);
+    const page = await openClient();
+    await expectStatus(page, "online");
+    await gateway.call("POST", `users/disconnect?user=${user}`);
+    await expectStatus(page, "closed");
+    await page.evaluate(() => dispatchEvent(new Event("online")));
+    assert.equal(await page.evaluate(() => client.getSnapshot().connection.error?.reason), "disconnected");
+    await publish("meanwhile");
+    await page.evaluate(() => client.connect());
+    await expectTitles(page, ["meanwhile"]);
+  });
+});
