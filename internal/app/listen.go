@@ -14,6 +14,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/middleware"
 	"github.com/belfry-gateway/belfry/internal/httpd"
 	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/internal/sdkbundle"
 )
 
 // reservedDescriptors are kept from streams, for requests and for the stores.
@@ -66,6 +67,9 @@ func (g *gateway) mountRoutes() {
 		Logger:   g.log,
 		Metrics:  g.metrics,
 	})
+	script := adaptor.HertzHandler(sdkbundle.Handler())
+	g.public.Engine.GET(sdkbundle.Path, script)
+	g.public.Engine.HEAD(sdkbundle.Path, script)
 	if g.options.DevPage != nil {
 		page := adaptor.HertzHandler(g.options.DevPage)
 		g.public.Engine.GET("/", page)

@@ -1,5 +1,5 @@
-// Package devpage serves the page of `belfry dev`. It gives a token to whoever
-// asks, so it answers only on loopback and must never be part of `belfry serve`.
+// Package devpage serves the playground of `belfry dev`. It gives out tokens and
+// the API key, so it answers only on loopback and must never be part of `belfry serve`.
 package devpage
 
 import (
@@ -24,7 +24,8 @@ const tokenLifetime = 12 * time.Hour
 //go:embed static
 var static embed.FS
 
-// New returns the handler of / and /dev/... for an app that has a JWT secret.
+// New returns the handler of / and /dev/... for an app that has a JWT secret
+// and an API key.
 func New(app *config.App) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
@@ -32,6 +33,7 @@ func New(app *config.App) http.Handler {
 	})
 	mux.Handle("GET /dev/static/", http.StripPrefix("/dev", http.FileServerFS(static)))
 	mux.HandleFunc("GET /dev/token", func(w http.ResponseWriter, r *http.Request) { mint(w, r, app) })
+	mux.HandleFunc("GET /dev/key", func(w http.ResponseWriter, r *http.Request) { revealKey(w, r, app) })
 	return onlyLocal(mux)
 }
 
@@ -71,7 +73,21 @@ func mint(w http.ResponseWriter, r *http.Request, app *config.App) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	writeJSON(w, map[string]string{"token": token, "app": inbox.App, "tenant": inbox.Tenant, "user": inbox.User})
+}
+
+// revealKey lets the playground publish, and show the same call for curl. Unlike
+// a token, the key is not for the developer's other pages.
+func revealKey(w http.ResponseWriter, r *http.Request, app *config.App) {
+	if origin := r.Header.Get("Origin"); origin != "" && !auth.SameOrigin(origin, r.Host) {
+		http.Error(w, "only the playground may read the API key", http.StatusForbidden)
+		return
+	}
+	writeJSON(w, map[string]string{"key": app.APIKeys[0]})
+}
+
+func writeJSON(w http.ResponseWriter, fields map[string]string) {
 	w.Header().Set("Content-Type", "application/json")
 	// A failed write means that the browser has left.
-	_ = json.NewEncoder(w).Encode(map[string]string{"token": token, "app": inbox.App, "tenant": inbox.Tenant, "user": inbox.User})
+	_ = json.NewEncoder(w).Encode(fields)
 }

@@ -15,6 +15,7 @@ import (
 func demoApp() *config.App {
 	app := config.NewApp("shop")
 	app.JWT = config.JWT{Secrets: []string{"secret"}, Issuer: "me", Audience: "you", UserClaim: "uid", TenantClaim: "org"}
+	app.APIKeys = []string{"the-key"}
 	return app
 }
 
@@ -61,12 +62,20 @@ func TestMintsTokensThatTheAppAccepts(t *testing.T) {
 	}
 }
 
+func TestGivesThePlaygroundTheKey(t *testing.T) {
+	if reply := get(t, "http://localhost:8080/dev/key", ""); !strings.Contains(reply.Body.String(), `"the-key"`) {
+		t.Errorf("got %d, %s", reply.Code, reply.Body)
+	}
+}
+
 func TestRefusesOtherSites(t *testing.T) {
 	for _, c := range [][2]string{
 		{"http://other.test/", ""},
 		{"http://localhost.other.test:8080/dev/token", ""},
 		{"http://localhost:8080/dev/token", "https://other.test"},
 		{"http://localhost:8080/dev/token", "null"},
+		{"http://localhost:8080/dev/key", "http://localhost:5173"},
+		{"http://other.test/dev/key", ""},
 	} {
 		if reply := get(t, c[0], c[1]); reply.Code != http.StatusForbidden {
 			t.Errorf("%v got %d", c, reply.Code)

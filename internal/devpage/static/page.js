@@ -1,47 +1,42 @@
-const status = document.getElementById("status");
-const list = document.getElementById("notifications");
-let cursor = "0";
+import { addDevice } from "./device.js";
+import { setUpPublishing } from "./publish.js";
 
-function show(item) {
-  const row = document.createElement("li");
-  row.dataset.id = item.id;
-  for (const [tag, text] of [
-    ["strong", item.title],
-    ["span", item.body],
-    ["small", item.type],
-  ]) {
-    row.appendChild(document.createElement(tag)).textContent = text ?? "";
-  }
-  list.prepend(row);
-}
-
-async function connect() {
-  const reply = await fetch(`dev/token${location.search}`);
+async function getJson(url) {
+  const reply = await fetch(url);
   if (!reply.ok) throw new Error(await reply.text());
-  const { token, tenant, user } = await reply.json();
-  const stream = new EventSource(`v1/sse?${new URLSearchParams({ token, cursor })}`);
-  stream.onmessage = (message) => {
-    const frame = JSON.parse(message.data);
-    cursor = frame.cursor ?? cursor;
-    if (frame.kind === "synced") status.textContent = `Listening as user ${user} of tenant ${tenant}.`;
-    if (frame.kind === "notification") show(frame.item);
-    if (frame.kind === "live") show(frame.event);
-    if (frame.kind === "reset") list.replaceChildren();
-  };
-  // Reconnecting by hand gets a fresh token.
-  stream.onerror = () => {
-    stream.close();
-    retry("The connection was lost.");
-  };
+  return reply.json();
 }
 
-function retry(cause) {
-  status.textContent = `${cause} Trying again…`;
-  setTimeout(start, 1000);
+function offerCopies() {
+  for (const button of document.querySelectorAll("[data-copies]")) {
+    button.onclick = async () => {
+      await navigator.clipboard.writeText(document.getElementById(button.dataset.copies).textContent);
+      button.textContent = "Copied";
+      setTimeout(() => {
+        button.textContent = "Copy";
+      }, 1500);
+    };
+  }
 }
 
-function start() {
-  connect().catch((error) => retry(error.message));
+async function start() {
+  const gateway = new URL(".", location.href).href;
+  const tokenUrl = `${gateway}dev/token${location.search}`;
+  const [{ tenant, user }, { key }] = await Promise.all([getJson(tokenUrl), getJson("dev/key")]);
+
+  const fields = document.getElementById("identity").elements;
+  fields.tenant.value = tenant;
+  fields.user.value = user;
+  document.getElementById("snippet").textContent =
+    `<script src="${gateway}sdk/belfry.js"></script>\n<belfry-inbox token-url="${tokenUrl}"></belfry-inbox>`;
+  offerCopies();
+  setUpPublishing({ gateway, key, tenant, user });
+
+  const getToken = async () => (await getJson(tokenUrl)).token;
+  addDevice({ name: "Laptop", transport: "websocket", toasts: true, gateway, getToken });
+  addDevice({ name: "Phone", transport: "sse", toasts: false, gateway, getToken });
 }
 
-start();
+start().catch((error) => {
+  Object.assign(document.getElementById("problem"), { hidden: false, textContent: error.message });
+});
