@@ -1,0 +1,93 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/inboxtest"
+	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
+	"github.com/belfry-gateway/belfry/internal/testenv"
+)
+
+// staged is a database whose writers call before ahead of each query, so that a
+// test can choose how their transactions interleave.
+type staged struct {
+	*database
+	before func(statement string)
+}
+
+func (s staged) Write(ctx context.Context, work func(sqlstore.Tx) error) error {
+	return s.database.Write(ctx, func(tx sqlstore.Tx) error { return work(stagedTx{tx, s.before}) })
+}
+
+type stagedTx struct {
+	sqlstore.Tx
+	before func(statement string)
+}
+
+func (s stagedTx) Query(statement string, each func(sqlstore.Row) error, args ...any) error {
+	s.before(statement)
+	return s.Tx.Query(statement, each, args...)
+}
+
+// A chunk of a fan-out reads the clock before the event expires, and locks the
+// event only after the expiry's sweep has passed the inbox that it is to reach.
+func TestFanOutOvertakenByExpiryLeavesNoItem(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	plain, db := open(t, Options{URL: url}), outside(t, url)
+	count := func(from string) (rows int) {
+		if err := db.QueryRow("SELECT count(*) FROM " + from).Scan(&rows); err != nil {
+			t.Error(err)
+		}
+		return rows
+	}
+	await := func(from string) {
+		for deadline := time.Now().Add(inboxtest.Patience); count(from) == 0; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Errorf("waited in vain for a row of %s", from)
+				return
+			}
+		}
+	}
+
+	// A fan-out goes by name and a sweep by id, so these orders are made to differ.
+	topic := inbox.Topic{Tenant: alice.Owner(), Name: "news"}
+	for _, prefix := range []string{"late", "early"} {
+		var members []string
+		for i := range 300 {
+			members = append(members, fmt.Sprint(prefix, i))
+		}
+		must(t, plain.ChangeMembers(t.Context(), topic, members, nil))
+	}
+	event := inboxtest.Event("offer")
+	event.Topic, event.ExpiresAt = topic.Name, time.Now().Add(time.Hour)
+	_, err := plain.Append(t.Context(), []*inbox.Event{event})
+	must(t, err)
+
+	const halfSwept = "belfry_events WHERE sweep > 0 AND swept_to > 0"
+	var expired atomic.Bool
+	store := sqlstore.New(staged{plain.db, func(statement string) {
+		switch {
+		case statement == "lock_event_by_id" && count("belfry_entries") >= 300 && expired.CompareAndSwap(false, true):
+			_, err := db.Exec(`UPDATE belfry_events SET (expires_at, sweep_at) =
+				(SELECT micros, micros FROM (SELECT (extract(epoch FROM now()) * 1000000)::bigint AS micros) clock)`)
+			if err != nil {
+				t.Error(err)
+			}
+			await(halfSwept)
+		case statement == "lock_events_to_sweep" && count(halfSwept) > 0:
+			await("belfry_events WHERE status = 'stored'")
+		}
+	}}, sqlstore.Options{Timeout: inboxtest.Patience})
+	must(t, store.Start(t.Context(), inbox.Background{Interval: 50 * time.Millisecond}))
+	defer func() { must(t, sqlstore.Halt(store)) }()
+
+	await("belfry_events WHERE type = ''")
+	if left := count("belfry_entries WHERE shelf > 0"); left != 0 {
+		t.Errorf("%d items outlast their event", left)
+	}
+}
