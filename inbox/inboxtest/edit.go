@@ -13,6 +13,7 @@ var editTests = []test{
 	{"an edit keeps each item's place and state", edits},
 	{"a retraction leaves no content", retraction},
 	{"a retraction whose caller leaves is finished", abandonedRetraction},
+	{"a retraction deletes dead letters in chunks", retractionOfLetters},
 	{"expiry deletes items", expiry},
 }
 
@@ -94,6 +95,28 @@ func abandonedRetraction(f *fixture) {
 	f.start(f.store, inbox.Background{})
 	f.eventually("the items to go", func() bool { return f.rows("belfry_entries WHERE shelf > 0") == 0 })
 	equal(f, "content", f.tablesWith("secret"), nil)
+}
+
+// A broadcast can have more letters than one transaction has time to delete.
+func retractionOfLetters(f *fixture) {
+	f.publish(Event("a", "alice"))
+	var letters []inbox.DeadLetter
+	for _, key := range numbered("secret", 530) {
+		letters = append(letters, letter(key, "acme", key))
+	}
+	f.must(f.store.AddDeadLetters(f.ctx, letters))
+	_, err := f.db.SQL.Exec("UPDATE belfry_dead_letters SET event = (SELECT id FROM belfry_events)")
+	f.must(err)
+
+	ctx, leave := context.WithCancel(f.ctx)
+	f.onCommit.Store((*func())(&leave))
+	f.fails(f.store.Retract(ctx, acme, "a"), context.Canceled)
+	equal(f, "items", f.held(alice), nil)
+	equal(f, "letters left behind", f.rows("belfry_dead_letters"), 431)
+	f.start(f.store, inbox.Background{})
+	f.eventually("the sweep", func() bool { return f.rows("belfry_events WHERE sweep > 0") == 0 })
+	equal(f, "content", f.tablesWith("secret"), nil)
+	equal(f, "the letters' users", f.rows("belfry_dead_letter_users"), 0)
 }
 
 // publishExpiring publishes events that expire as soon as a slow machine allows.

@@ -15,6 +15,7 @@ var escalationTests = []test{
 	{"only items that are still owed escalate, once", escalationsOwed},
 	{"a failing webhook is retried, becomes a dead letter and is replayed", escalationRetries},
 	{"a hanging destination delays no other app", escalationIsolation},
+	{"one app's backlog of escalations delays no other app", escalationBacklog},
 }
 
 const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
@@ -144,4 +145,19 @@ func escalationIsolation(f *fixture) {
 	f.publish(with(escalated(Event("b", "bob"), 0, inbox.ReceiptRead), func(e *inbox.Event) { e.Tenant.App = "_blog--" }))
 	f.eventually("the other app's post", func() bool { return len(destination.seen()) > inbox.WebhookWorkers })
 	equal(f, "the app posted to", destination.seen()[inbox.WebhookWorkers].Inbox.App, "_blog--")
+}
+
+func escalationBacklog(f *fixture) {
+	// The flood is more than one round releases, and its queue sorts first.
+	flood := escalated(Event("flood", numbered("u", 5001)...), 0, inbox.ReceiptRead)
+	single := escalated(Event("single", "bob"), 0, inbox.ReceiptRead)
+	flood.Tenant.App, single.Tenant.App = "shop", "blog"
+	f.publish(flood)
+	f.publish(single)
+	const last = "(SELECT max(id) FROM river_job)"
+	equal(f, "jobs in earlier queues", f.rows("river_job WHERE queue < (SELECT queue FROM river_job WHERE id = "+last+")"), len(flood.Users))
+
+	f.must(f.store.Start(f.ctx, inbox.Background{Webhooks: &sender{}, WebhookApps: []string{"blog", "shop"}}))
+	f.eventually("the first round", func() bool { return f.rows("river_job WHERE state <> 'scheduled'") > 0 })
+	equal(f, "jobs of the other app that it left", f.rows("river_job WHERE state = 'scheduled' AND id = "+last), 0)
 }

@@ -15,6 +15,8 @@ var fanoutTests = []test{
 	{"a fan-out whose replica died goes on elsewhere", fanoutResumes},
 	{"a retraction stops a fan-out", retractMidway},
 	{"a scheduled event can be edited and cancelled until due", schedules},
+	{"schedules that are due together share transactions", schedulesTogether},
+	{"a cancelled schedule leaves no work behind", cancelledSchedules},
 	{"of events with one key, the one due later wins", laterDueWins},
 }
 
@@ -125,7 +127,7 @@ func schedules(f *fixture) {
 
 	f.reopen()
 	f.startTwo(inbox.Background{})
-	f.eventually("the jobs that are due", func() bool { return f.rows("river_job WHERE state <> 'completed'") == 1 })
+	f.eventually("the events that are due", func() bool { return f.rows("belfry_plans") == 1 })
 	equal(f, "items", f.held(alice), []string{"soon", "past"})
 	item := f.list(bob, inbox.Query{}).Items[0]
 	equal(f, "title", item.Title, "edited")
@@ -134,6 +136,43 @@ func schedules(f *fixture) {
 	equal(f, "a repeat", f.publish(never)[0], replayed(pending))
 	equal(f, "recipients still waiting", f.rows("belfry_recipients"), 1)
 	equal(f, "cancelled content", f.tablesWith("secret"), nil)
+}
+
+// A transaction for each would make thousands of them late.
+func schedulesTogether(f *fixture) {
+	const count = 600
+	f.must(f.store.ChangeMembers(f.ctx, news, []string{"bob"}, nil))
+	ids := numbered("e", count)
+	events := []*inbox.Event{Event("wide", numbered("u", crowd)...), toTopic(Event("topic"))}
+	for _, id := range ids {
+		events = append(events, Event(id, "alice"))
+	}
+	for _, event := range events {
+		scheduled(event, time.Hour)
+	}
+	f.publish(events...)
+	_, err := f.db.SQL.Exec("UPDATE belfry_events SET due_at = 1")
+	f.must(err)
+	f.startTwo(inbox.Background{})
+	f.awaitJobs()
+	equal(f, "alice's items", slices.Sorted(slices.Values(f.held(alice))), ids)
+	equal(f, "a member's items", f.held(bob), []string{"topic"})
+	equal(f, "the wide event", f.report("wide"), inbox.Report{Status: inbox.StatusStored, Recipients: crowd})
+	equal(f, "a narrow one", f.report(ids[0]), inbox.Report{Status: inbox.StatusStored, Recipients: 1})
+	equal(f, "recipients still waiting", f.rows("belfry_recipients"), 0)
+	if commits := f.rows("belfry_commits"); commits > count/20 {
+		f.Fatalf("%d events took %d transactions", len(events), commits)
+	}
+}
+
+func cancelledSchedules(f *fixture) {
+	const year = 365 * 24 * time.Hour
+	f.publish(scheduled(Event("retracted", "alice"), year), scheduled(Event("erased", "bob"), year))
+	f.must(f.store.Retract(f.ctx, acme, "retracted"))
+	f.eraseUser(bob)
+	for _, table := range []string{"belfry_plans", "belfry_recipients", "river_job"} {
+		equal(f, table, f.rows(table), 0)
+	}
 }
 
 func laterDueWins(f *fixture) {

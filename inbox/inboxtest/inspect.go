@@ -55,7 +55,9 @@ func (f *fixture) rows(from string) (count int) {
 
 func (f *fixture) awaitJobs() {
 	f.Helper()
-	f.eventually("the jobs to finish", func() bool { return f.rows("river_job WHERE state <> 'completed'") == 0 })
+	f.eventually("the jobs to finish", func() bool {
+		return f.rows("belfry_plans") == 0 && f.rows("river_job WHERE state <> 'completed'") == 0
+	})
 }
 
 // tablesWith returns the tables in which text occurs, once for each value.

@@ -25,6 +25,7 @@ var leadingColumns = map[string]string{
 	"belfry_entries_pkey": "(inbox = ", "belfry_entries_shelf": "((inbox * 4) + shelf) = ", "belfry_entries_event": "(event = ",
 	"belfry_categories_pkey": "(inbox = ", "belfry_keys_pkey": "(inbox = ", "belfry_members_pkey": "(topic = ",
 	"belfry_recipients_pkey": "(event = ", "river_job_prioritized_fetching_index": "(state = ",
+	"belfry_dead_letter_users_pkey": "(digest = ",
 }
 
 // faults lists the steps whose cost would grow with a table, or as a square.

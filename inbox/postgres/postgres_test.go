@@ -174,3 +174,22 @@ func TestCommitsAreSynchronousWhateverTheDefault(t *testing.T) {
 	_, err = store.List(t.Context(), alice, inbox.Query{Limit: 1})
 	must(t, err)
 }
+
+// Postgres refuses to change a published table that has no primary key, and
+// change capture and upgrades by replication publish every table.
+func TestEveryTableCanBeReplicatedLogically(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	store, db := open(t, Options{URL: url}), outside(t, url)
+	_, err := db.Exec("CREATE PUBLICATION everything FOR ALL TABLES")
+	must(t, err)
+	must(t, store.AddDeadLetters(t.Context(), []inbox.DeadLetter{{App: "shop", Tenant: "acme", Users: []string{"alice"}, Key: "k"}}))
+	_, err = store.EraseUser(t.Context(), alice)
+	must(t, err)
+
+	var keyless sql.NullString
+	must(t, db.QueryRow(`SELECT string_agg(tablename, ', ') FROM pg_publication_tables
+		WHERE NOT EXISTS (SELECT FROM pg_index WHERE indrelid = tablename::text::regclass AND indisprimary)`).Scan(&keyless))
+	if keyless.Valid {
+		t.Errorf("no primary key: %s", keyless.String)
+	}
+}

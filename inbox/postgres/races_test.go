@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -34,25 +35,28 @@ func (s stagedTx) Query(statement string, each func(sqlstore.Row) error, args ..
 	return s.Tx.Query(statement, each, args...)
 }
 
+func countRows(t *testing.T, db *sql.DB, from string) (rows int) {
+	if err := db.QueryRow("SELECT count(*) FROM " + from).Scan(&rows); err != nil {
+		t.Error(err)
+	}
+	return rows
+}
+
+// awaitRow waits for background work, which leaves no signal but its rows.
+func awaitRow(t *testing.T, db *sql.DB, from string) {
+	for deadline := time.Now().Add(inboxtest.Patience); countRows(t, db, from) == 0; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Errorf("waited in vain for a row of %s", from)
+			return
+		}
+	}
+}
+
 // A chunk of a fan-out reads the clock before the event expires, and locks the
 // event only after the expiry's sweep has passed the inbox that it is to reach.
 func TestFanOutOvertakenByExpiryLeavesNoItem(t *testing.T) {
 	url := testenv.PostgresURL(t)
 	plain, db := open(t, Options{URL: url}), outside(t, url)
-	count := func(from string) (rows int) {
-		if err := db.QueryRow("SELECT count(*) FROM " + from).Scan(&rows); err != nil {
-			t.Error(err)
-		}
-		return rows
-	}
-	await := func(from string) {
-		for deadline := time.Now().Add(inboxtest.Patience); count(from) == 0; time.Sleep(20 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Errorf("waited in vain for a row of %s", from)
-				return
-			}
-		}
-	}
 
 	// A fan-out goes by name and a sweep by id, so these orders are made to differ.
 	topic := inbox.Topic{Tenant: alice.Owner(), Name: "news"}
@@ -72,22 +76,42 @@ func TestFanOutOvertakenByExpiryLeavesNoItem(t *testing.T) {
 	var expired atomic.Bool
 	store := sqlstore.New(staged{plain.db, func(statement string) {
 		switch {
-		case statement == "lock_event_by_id" && count("belfry_entries") >= 300 && expired.CompareAndSwap(false, true):
+		case statement == "lock_event_by_id" && countRows(t, db, "belfry_entries") >= 300 && expired.CompareAndSwap(false, true):
 			_, err := db.Exec(`UPDATE belfry_events SET (expires_at, sweep_at) =
 				(SELECT micros, micros FROM (SELECT (extract(epoch FROM now()) * 1000000)::bigint AS micros) clock)`)
 			if err != nil {
 				t.Error(err)
 			}
-			await(halfSwept)
-		case statement == "lock_events_to_sweep" && count(halfSwept) > 0:
-			await("belfry_events WHERE status = 'stored'")
+			awaitRow(t, db, halfSwept)
+		case statement == "lock_events_to_sweep" && countRows(t, db, halfSwept) > 0:
+			awaitRow(t, db, "belfry_events WHERE status = 'stored'")
 		}
 	}}, sqlstore.Options{Timeout: inboxtest.Patience})
 	must(t, store.Start(t.Context(), inbox.Background{Interval: 50 * time.Millisecond}))
 	defer func() { must(t, sqlstore.Halt(store)) }()
 
-	await("belfry_events WHERE type = ''")
-	if left := count("belfry_entries WHERE shelf > 0"); left != 0 {
+	awaitRow(t, db, "belfry_events WHERE type = ''")
+	if left := countRows(t, db, "belfry_entries WHERE shelf > 0"); left != 0 {
 		t.Errorf("%d items outlast their event", left)
 	}
+}
+
+// An event that was scheduled long ahead is passed by every round of pruning,
+// for months. Locking it would write its row each time.
+func TestPruningLocksNoEventThatIsDueTooLate(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	store, db := open(t, Options{URL: url}), outside(t, url)
+	later := inboxtest.Event("later", "alice")
+	later.DeliverAt = time.Now().Add(time.Hour)
+	_, err := store.Append(t.Context(), []*inbox.Event{later})
+	must(t, err)
+	must(t, publish(t, store, "old", "alice"))
+	holder, err := db.Begin()
+	must(t, err)
+	defer func() { must(t, holder.Rollback()) }()
+	_, err = holder.Exec("SELECT FROM belfry_events WHERE status = 'scheduled' FOR UPDATE")
+	must(t, err)
+
+	must(t, store.Start(t.Context(), inbox.Background{Interval: 50 * time.Millisecond, MaxAge: time.Millisecond}))
+	awaitRow(t, db, "(SELECT count(*) AS events FROM belfry_events) counted WHERE events = 1")
 }

@@ -52,8 +52,7 @@ func (g *group) store(book *ledger) error {
 	if err := book.lockOrCreate(inboxes); err != nil {
 		return err
 	}
-	_, err = book.deliver(deliveries)
-	return err
+	return book.deliver(deliveries)
 }
 
 // insertEvents returns the ids of the events that were new, by name.

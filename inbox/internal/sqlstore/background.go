@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/riverqueue/river"
+
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/routine"
 )
@@ -31,6 +33,7 @@ type background struct {
 	settings inbox.Background
 	chores   *routine.Group
 	workers  Workers
+	queues   map[string]river.QueueConfig
 	// running has the rows of the jobs that this replica is working on.
 	running sync.Map
 	// lettered has the apps with a gauge of dead letters, which must return to 0.
@@ -93,6 +96,7 @@ func (b *background) startChores() {
 	b.every("tend jobs", often, b.tendJobs)
 	b.every("measure backlogs", seldom, b.measure)
 	b.every("erase tenants", often, b.continueErasures)
+	b.every("deliver schedules", often, b.deliverSchedules)
 	b.every("sweep events", often, b.sweepDue)
 	b.everyInChunks("delete finished jobs", seldom, b.deleteFinishedJobs)
 	b.everyInChunks("clear debris", often, func(ctx context.Context, size int64) (bool, error) {

@@ -177,13 +177,6 @@ func deleteLetters(tx Tx, ids []int64) {
 	tx.Exec("delete_letter_users", ids)
 }
 
-// deleteLettersOf deletes the letters whose ids a statement returns.
-func deleteLettersOf(tx Tx, statement string, args ...any) error {
-	ids, err := column[int64](tx, statement, args...)
-	deleteLetters(tx, ids)
-	return err
-}
-
 // CountDeadLetters implements inbox.DeadLetters.
 func (s *Store) CountDeadLetters(ctx context.Context) (map[string]int64, error) {
 	counts := map[string]int64{}

@@ -23,6 +23,8 @@ type storedEvent struct {
 	// immediate says that the event is due as it is stored, and so later than any other.
 	immediate  bool
 	escalation escalation
+	// added counts the items that this transaction has made of it.
+	added int64
 }
 
 func newStoredEvent(id int64, eventID string, content *inbox.Content, rank rank) *storedEvent {
@@ -44,12 +46,11 @@ type keyHolder struct {
 	rank rank
 }
 
-// deliver adds items, in order, to those of the inboxes that are locked, and
-// returns how many it added.
-func (l *ledger) deliver(deliveries []delivery) (added int64, err error) {
+// deliver adds items, in order, to those of the inboxes that are locked.
+func (l *ledger) deliver(deliveries []delivery) error {
 	holders, err := l.keyHolders(deliveries)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for _, d := range deliveries {
 		h, event := l.named[d.inbox], d.event
@@ -61,7 +62,7 @@ func (l *ledger) deliver(deliveries []delivery) (added int64, err error) {
 		} else if !l.replace(h, event, holders[digestKey{h.id, string(event.keyDigest)}]) {
 			continue
 		}
-		added++
+		event.added++
 		if event.escalation.Unless != "" {
 			l.jobs = append(l.jobs, event.escalation.job(h))
 		}
@@ -71,7 +72,7 @@ func (l *ledger) deliver(deliveries []delivery) (added int64, err error) {
 		keys.add(key.inbox, []byte(key.digest), holder.item.seq, holder.rank.dueAt, holder.rank.createdAt)
 	}
 	keys.exec(l.tx, "save_keys")
-	return added, nil
+	return nil
 }
 
 // replace adds an item in place of a key's holder, unless the holder is later.

@@ -97,9 +97,9 @@ func (s *Store) Retract(ctx context.Context, tenant identity.Tenant, eventID str
 			return events, nil
 		}
 		book.tx.Exec("retract_event", event.id, book.now)
-		event.sweep, event.sweptTo = sweepRemove, 0
+		event.status, event.sweep, event.sweptTo = string(inbox.StatusRetracted), sweepRemove, 0
 		endPlans(book.tx, []int64{event.id})
-		return events, deleteLettersOf(book.tx, "letters_of_events", []int64{event.id})
+		return events, nil
 	})
 }
 

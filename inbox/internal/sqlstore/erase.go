@@ -42,7 +42,9 @@ func (s *Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, er
 		if err := eraseInboxes(tx, []string{name}, from); err != nil {
 			return err
 		}
-		return deleteLettersOf(tx, "letters_of_user", digest(name))
+		letters, err := column[int64](tx, "letters_of_user", digest(name))
+		deleteLetters(tx, letters)
+		return err
 	})
 	if err != nil {
 		return false, err

@@ -64,12 +64,12 @@ func (b *background) startWorkers(ctx context.Context) (err error) {
 		return b.work(ctx, job.JobRow, func() error { return b.workEscalation(ctx, &job.Args, job.Attempt) })
 	}))
 	poll := max(b.settings.Interval, fanoutPolls*fetchCooldown)
-	queues := map[string]river.QueueConfig{fanoutQueue: {MaxWorkers: fanoutWorkers, FetchPollInterval: poll / fanoutPolls}}
+	b.queues = map[string]river.QueueConfig{fanoutQueue: {MaxWorkers: fanoutWorkers, FetchPollInterval: poll / fanoutPolls}}
 	for _, app := range b.settings.WebhookApps {
-		queues[webhookQueue(app)] = river.QueueConfig{MaxWorkers: inbox.WebhookWorkers}
+		b.queues[webhookQueue(app)] = river.QueueConfig{MaxWorkers: inbox.WebhookWorkers}
 	}
 	b.workers, err = b.db.Workers(&river.Config{
-		Workers: workers, Queues: queues, Logger: riverLogger(b.log), RetryPolicy: retryPolicy(b.settings.FirstRetry),
+		Workers: workers, Queues: b.queues, Logger: riverLogger(b.log), RetryPolicy: retryPolicy(b.settings.FirstRetry),
 		PollOnly: true, LeaderElectionDisabled: true,
 		FetchCooldown: fetchCooldown, FetchPollInterval: poll, JobTimeout: jobTimeout,
 	})
@@ -118,8 +118,11 @@ func (b *background) tendJobs(ctx context.Context) error {
 	lease := max(jobLease, 3*b.settings.Interval)
 	err := b.write(ctx, "tend_jobs", func(tx Tx) (err error) {
 		tx.Exec("touch_jobs", mine)
-		// Released early, a job is still not fetched before its time.
-		tx.Exec("release_jobs", 2*b.settings.Interval.Microseconds(), int64(5*fullChunk))
+		// Released early, a job is still not fetched before its time. Each queue has
+		// a limit of its own, so that one app's backlog holds up no other's jobs.
+		for queue := range b.queues {
+			tx.Exec("release_jobs", 2*b.settings.Interval.Microseconds(), int64(5*fullChunk), queue)
+		}
 		rescued, err = column[int64](tx, "rescue_jobs", lease.Microseconds())
 		return err
 	})

@@ -13,6 +13,8 @@ const (
 	gentleChunk = 100
 	fullChunk   = 1000
 	restPerWork = 2
+	// urgentChunk is for work with a deadline, which takes no rests.
+	urgentChunk = 3 * gentleChunk
 	// rowsPerInbox is about how many rows can be deleted for the cost of changing an inbox.
 	rowsPerInbox = 4
 	// quietAfter is how long after the last publish the store counts as idle.

@@ -119,7 +119,12 @@ func (s *Store) pruneEvents(ctx context.Context, maxAge time.Duration, reached *
 		if old, err = olderThan(book.tx, before, "oldest_events", *reached, size); err != nil {
 			return err
 		}
-		holds, err := lockHolds(book.tx, old)
+		// What was scheduled long ahead is passed again and again, so it is not locked.
+		due, err := column[int64](book.tx, "events_due_before", old, before)
+		if err != nil {
+			return err
+		}
+		holds, err := lockHolds(book.tx, due)
 		unheld = nil
 		for _, event := range holds {
 			if !event.held && event.dueAt < before {

@@ -21,13 +21,14 @@ const sweepLease = 3 * time.Second
 
 type itemKey struct{ inbox, seq int64 }
 
-// sweep does up to size items of the sweeps of locked events. Those that it does
-// not finish are due again at resumeAt.
+// sweep does up to size items of the sweeps of locked events; a retraction's ends
+// with its dead letters. Those that it does not finish are due again at resumeAt.
 func (l *ledger) sweep(events []eventRow, size, resumeAt int64) (more bool, err error) {
 	var (
 		progress arrays
 		wipe     []int64
 		items    []itemKey
+		letters  []int64
 		eventOf  = map[itemKey]*eventRow{}
 	)
 	for i := range events {
@@ -35,7 +36,7 @@ func (l *ledger) sweep(events []eventRow, size, resumeAt int64) (more bool, err 
 		if event.sweep != sweepRemove && event.expired(l.now) && !event.wiped() {
 			event.sweep, event.sweptTo = sweepRemove, 0
 		}
-		room := size - int64(len(items))
+		room := size - int64(len(items)+len(letters))
 		if event.sweep == sweepNone || room == 0 {
 			more = more || room == 0
 			continue
@@ -46,12 +47,19 @@ func (l *ledger) sweep(events []eventRow, size, resumeAt int64) (more bool, err 
 		}
 		items = append(items, found...)
 		for _, item := range found {
-			eventOf[item] = event
+			eventOf[item], event.sweptTo = event, item.inbox
+		}
+		if room -= int64(len(found)); room > 0 && event.status == string(inbox.StatusRetracted) {
+			ids, err := column[int64](l.tx, "letters_of_event", event.id, room)
+			if err != nil {
+				return false, err
+			}
+			letters, room = append(letters, ids...), room-int64(len(ids))
 		}
 		switch {
-		case int64(len(found)) == room:
+		case room == 0:
 			more = true
-			progress.add(event.id, event.sweep, found[room-1].inbox, resumeAt)
+			progress.add(event.id, event.sweep, event.sweptTo, resumeAt)
 		case event.sweep == sweepRemove:
 			wipe = append(wipe, event.id)
 		default:
@@ -60,7 +68,9 @@ func (l *ledger) sweep(events []eventRow, size, resumeAt int64) (more bool, err 
 	}
 	progress.exec(l.tx, "save_sweeps")
 	l.tx.Exec("wipe_events", wipe)
-	return more, l.sweepItems(items, eventOf)
+	err = l.sweepItems(items, eventOf)
+	deleteLetters(l.tx, letters)
+	return more, err
 }
 
 func (l *ledger) sweepItems(items []itemKey, eventOf map[itemKey]*eventRow) error {
@@ -113,7 +123,7 @@ func (s *Store) sweepDue(ctx context.Context) (err error) {
 			if err != nil {
 				return err
 			}
-			more, err = book.sweep(events, 3*gentleChunk, book.now)
+			more, err = book.sweep(events, urgentChunk, book.now)
 			more = more || len(events) == gentleChunk
 			return err
 		})

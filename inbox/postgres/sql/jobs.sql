@@ -15,8 +15,8 @@ RETURNING id;
 UPDATE river_job SET state = 'available'
 WHERE ctid = ANY(ARRAY(
     SELECT ctid FROM river_job
-    WHERE state IN ('scheduled', 'retryable') AND scheduled_at <= now() + $1::bigint * interval '1 microsecond'
-        AND kind || '' IN ('belfry_fanout', 'belfry_escalation')
+    WHERE state IN ('scheduled', 'retryable') AND queue = $3::text AND priority = 1
+        AND scheduled_at <= now() + $1::bigint * interval '1 microsecond'
     LIMIT $2::bigint FOR UPDATE SKIP LOCKED));
 
 -- name: job_ages

@@ -61,10 +61,10 @@ CREATE INDEX belfry_dead_letters_event ON belfry_dead_letters (event) WHERE even
 
 CREATE TABLE belfry_dead_letter_users (
     letter INTEGER NOT NULL,
-    digest BLOB NOT NULL
-) STRICT;
-CREATE INDEX belfry_dead_letter_users_letter ON belfry_dead_letter_users (letter);
-CREATE INDEX belfry_dead_letter_users_digest ON belfry_dead_letter_users (digest);
+    digest BLOB NOT NULL,
+    PRIMARY KEY (digest, letter)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX belfry_dead_letter_users_letter ON belfry_dead_letter_users ((letter + 0));
 
 CREATE TABLE belfry_erasures (
     tenant  TEXT PRIMARY KEY,

@@ -10,7 +10,8 @@ RETURNING id;
 UPDATE river_job SET state = 'available'
 WHERE id IN (
     SELECT id FROM river_job
-    WHERE state IN ('scheduled', 'retryable') AND scheduled_at <= datetime('now', 'subsec', (?1 / 1e6) || ' seconds') LIMIT ?2);
+    WHERE state IN ('scheduled', 'retryable') AND queue = ?3 AND priority = 1
+        AND scheduled_at <= datetime('now', 'subsec', (?1 / 1e6) || ' seconds') LIMIT ?2);
 
 -- name: job_ages
 SELECT kind, unixepoch('subsec') - unixepoch(min(scheduled_at), 'subsec') FROM river_job WHERE state = 'available' GROUP BY kind;

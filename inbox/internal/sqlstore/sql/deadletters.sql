@@ -24,8 +24,8 @@ SELECT id FROM belfry_dead_letters WHERE tenant = $1::text ORDER BY id + 0 LIMIT
 -- name: letters_of_user
 SELECT letter FROM belfry_dead_letter_users WHERE digest = $1::bytea;
 
--- name: letters_of_events
-SELECT id FROM belfry_dead_letters WHERE event = ANY($1::bigint[]);
+-- name: letters_of_event
+SELECT id FROM belfry_dead_letters WHERE event = $1::bigint LIMIT $2::bigint;
 
 -- name: oldest_letters
 SELECT id, failed_at FROM belfry_dead_letters WHERE id > 0 ORDER BY id LIMIT $1::bigint;
@@ -44,7 +44,7 @@ UPDATE belfry_dead_letters SET replayed_at = $2::bigint WHERE id = $1::bigint;
 DELETE FROM belfry_dead_letters WHERE id = ANY($1::bigint[]);
 
 -- name: delete_letter_users
-DELETE FROM belfry_dead_letter_users WHERE letter = ANY($1::bigint[]);
+DELETE FROM belfry_dead_letter_users WHERE letter + 0 = ANY($1::bigint[]);
 
 -- name: count_letters
 SELECT app, count(*) FROM belfry_dead_letters WHERE app > '' AND replayed_at = 0 GROUP BY app;

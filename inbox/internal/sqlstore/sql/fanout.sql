@@ -23,8 +23,8 @@ FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::bigint[], $6
 -- name: insert_recipients
 INSERT INTO belfry_recipients (event, name) SELECT r.event, r.name FROM unnest($1::bigint[], $2::text[]) AS r (event, name);
 
--- name: plan
-SELECT audience, topic, reached, escalate_after, escalate_unless, traceparent FROM belfry_plans WHERE event = $1::bigint;
+-- name: plans
+SELECT event, audience, topic, reached, escalate_after, escalate_unless, traceparent FROM belfry_plans WHERE event = ANY($1::bigint[]);
 
 -- name: lock_recipients
 SELECT name FROM belfry_recipients WHERE event = $1::bigint AND name > $2::text ORDER BY name LIMIT $3::bigint FOR UPDATE;

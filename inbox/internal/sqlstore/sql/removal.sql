@@ -18,15 +18,20 @@ DELETE FROM belfry_categories WHERE inbox = $1::bigint;
 -- name: oldest_events
 SELECT id, created_at FROM belfry_events WHERE id > $1::bigint ORDER BY id LIMIT $2::bigint;
 
+-- name: events_due_before
+SELECT id FROM belfry_events WHERE id = ANY($1::bigint[]) AND due_at + 0 < $2::bigint;
+
 -- name: lock_events
 SELECT id FROM belfry_events WHERE id = ANY($1::bigint[]) ORDER BY name || '' FOR UPDATE;
 
 -- name: event_holds
--- An event is held by an item, or by recipients that it has yet to reach.
+-- An event is held by an item, by recipients that it has yet to reach, or by its
+-- retraction until that has deleted its dead letters.
 SELECT p.id, p.status, p.due_at,
     (SELECT 1 FROM belfry_entries e WHERE e.event = p.id AND e.shelf <> 0 LIMIT 1) IS NOT NULL
     OR coalesce((SELECT n.audience <> 'users' FROM belfry_plans n WHERE n.event = p.id), false)
     OR (SELECT 1 FROM belfry_recipients r WHERE r.event = p.id LIMIT 1) IS NOT NULL
+    OR p.status = 'retracted' AND (SELECT 1 FROM belfry_dead_letters d WHERE d.event = p.id LIMIT 1) IS NOT NULL
 FROM belfry_events p WHERE p.id = ANY($1::bigint[]);
 
 -- name: insert_debris
