@@ -105,6 +105,8 @@ func (w *world) expect(t *testing.T, after time.Duration, local, remote, rows in
 	t.Helper()
 	time.Sleep(after)
 	synctest.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if len(w.local) != local || len(w.remote) != remote || len(w.written) != rows {
 		t.Fatalf("%d local and %d remote messages and %d rows, want %d, %d and %d", len(w.local), len(w.remote), len(w.written), local, remote, rows)
 	}

@@ -187,8 +187,8 @@ func TestEveryTableCanBeReplicatedLogically(t *testing.T) {
 	must(t, err)
 
 	var keyless sql.NullString
-	must(t, db.QueryRow(`SELECT string_agg(tablename, ', ') FROM pg_publication_tables
-		WHERE NOT EXISTS (SELECT FROM pg_index WHERE indrelid = tablename::text::regclass AND indisprimary)`).Scan(&keyless))
+	must(t, db.QueryRow(`SELECT string_agg(relid::regclass::text, ', ') FROM pg_get_publication_tables('everything')
+		WHERE NOT EXISTS (SELECT FROM pg_index WHERE indrelid = relid AND indisprimary)`).Scan(&keyless))
 	if keyless.Valid {
 		t.Errorf("no primary key: %s", keyless.String)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -114,4 +116,29 @@ func TestPruningLocksNoEventThatIsDueTooLate(t *testing.T) {
 
 	must(t, store.Start(t.Context(), inbox.Background{Interval: 50 * time.Millisecond, MaxAge: time.Millisecond}))
 	awaitRow(t, db, "(SELECT count(*) AS events FROM belfry_events) counted WHERE events = 1")
+}
+
+// The hook runs after the group's commit, and before its repeats are looked up.
+func TestRepeatOvertakenByAnErasureIsStoredAnew(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	other := open(t, Options{URL: url})
+	repeat := inboxtest.Event("repeat", alice.User)
+	_, err := other.Append(t.Context(), []*inbox.Event{repeat})
+	must(t, err)
+
+	erase := sync.OnceFunc(func() {
+		_, err := other.EraseUser(t.Context(), alice)
+		must(t, err)
+	})
+	store := open(t, Options{URL: url, OnCommit: func(inbox.Commit) { erase() }})
+	outcomes, err := store.Append(t.Context(), []*inbox.Event{repeat, inboxtest.Event("fresh", "bob")})
+	must(t, err)
+
+	stored := inbox.Outcome{Status: inbox.StatusStored, Recipients: 1}
+	if !slices.Equal(outcomes, []inbox.Outcome{stored, stored}) {
+		t.Errorf("got %+v, want both stored for the first time", outcomes)
+	}
+	if items := countRows(t, outside(t, url), "belfry_entries WHERE shelf > 0"); items != 2 {
+		t.Errorf("%d items, want 2", items)
+	}
 }

@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,8 +114,6 @@ func (a *firstAnswer) repeat(event *inbox.Event) inbox.Outcome {
 	return inbox.Outcome{Status: inbox.StatusStored, Recipients: a.recipients, Replayed: true}
 }
 
-var errVanished = errors.New("a known event was removed while it was being repeated")
-
 // answer gives each event of a committed group its outcome.
 func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
 	var repeats []string
@@ -131,6 +128,7 @@ func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
 		return nil, fmt.Errorf("%w: read repeated events: %s", inbox.ErrUnavailable, err.Error())
 	}
 	outcomes := make([]inbox.Outcome, len(g.events))
+	var vanished []int
 	for i, event := range g.events {
 		c := g.named[g.names[i]]
 		switch first := known[g.names[i]]; {
@@ -139,7 +137,7 @@ func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
 		case c == nil || i < c.index:
 			outcomes[i].Err = inbox.ErrExpired
 		case c.status == "":
-			return nil, Unavailable(errVanished)
+			vanished = append(vanished, i)
 		case event.Fingerprint != c.Fingerprint:
 			outcomes[i].Err = inbox.ErrIDConflict
 		default:
@@ -148,6 +146,27 @@ func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
 				outcomes[i].Recipients = len(c.Users)
 			}
 		}
+	}
+	if len(vanished) > 0 {
+		return s.appendAgain(ctx, g, vanished, outcomes)
+	}
+	return outcomes, nil
+}
+
+// appendAgain stores the events whose ids were known at the commit, and erased
+// or pruned before their first answers were read.
+func (s *Store) appendAgain(ctx context.Context, g *group, places []int, outcomes []inbox.Outcome) ([]inbox.Outcome, error) {
+	events := make([]*inbox.Event, len(places))
+	for i, place := range places {
+		events[i] = g.events[place]
+	}
+	again, err := s.Append(ctx, events)
+	if err != nil {
+		// Whatever the cause, the rest of the group has been committed.
+		return nil, fmt.Errorf("%w: store forgotten events: %s", inbox.ErrUnavailable, err.Error())
+	}
+	for i, place := range places {
+		outcomes[place] = again[i]
 	}
 	return outcomes, nil
 }

@@ -3,6 +3,7 @@ package sqlstore
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -90,7 +91,7 @@ func (s *Store) Retract(ctx context.Context, tenant identity.Tenant, eventID str
 			return nil, err
 		}
 		if len(events) == 0 {
-			return nil, Busy(errVanished)
+			return nil, Busy(errors.New("the event was removed while it was being retracted"))
 		}
 		event := &events[0]
 		if event.status == string(inbox.StatusRetracted) {
