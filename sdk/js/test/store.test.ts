@@ -59,7 +59,8 @@ class World {
 
   async drain(): Promise<void> {
     this.stream(true);
-    // Coming online is what retries the pages that failed.
+    // The retry timer is stopped here, so coming online is what retries the pages that have failed.
+    await settle();
     for (const status of ["offline", "online"] as const) this.store.setConnection({ status });
     for (await settle(); this.moves.length || this.wire.length; await settle()) {
       const { version } = this.inbox;

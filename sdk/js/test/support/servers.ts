@@ -34,7 +34,7 @@ export async function startProxy(gatewayUrl: string) {
   const faults = {
     /** Routes that get 502. */
     refused: undefined as RegExp | undefined,
-    /** Routes that get no answer. */
+    /** Routes that get no answer, except to a preflight. */
     swallowed: undefined as RegExp | undefined,
   };
   /** Each request but the upgrades, as its method and address. */
@@ -46,7 +46,7 @@ export async function startProxy(gatewayUrl: string) {
     requests.push(`${method} ${url}`);
     if (!url.startsWith(prefix)) return void reply.writeHead(404).end();
     if (faults.refused?.test(url)) return void reply.writeHead(502).end("<h1>Bad Gateway</h1>");
-    if (faults.swallowed?.test(url)) return;
+    if (method !== "OPTIONS" && faults.swallowed?.test(url)) return;
     const upstream = request({ hostname, port, path: url.slice(prefix.length), method, headers, agent: false });
     upstream.on("response", (answer) => {
       answer.on("error", () => {}).pipe(reply.writeHead(answer.statusCode ?? 502, answer.headers));
