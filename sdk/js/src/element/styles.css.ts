@@ -37,7 +37,7 @@ button { padding: 0; border: 0; background: none; color: inherit; font: inherit;
 .bell { position: relative; display: grid; place-items: center; width: 40px; height: 40px; border-radius: 10px; }
 .bell svg { width: 24px; height: 24px; }
 .badge {
-  position: absolute; top: 1px; inset-inline-start: 20px; min-width: 18px; padding: 0 5px; border-radius: 9px;
+  position: absolute; top: 1px; inset-inline-end: 2px; min-width: 18px; padding: 0 5px; border-radius: 9px;
   background: var(--belfry-badge, #dc2643); color: var(--belfry-badge-text, #fff);
   font-size: 11px; font-weight: 600; line-height: 18px; text-align: center; white-space: nowrap;
 }
