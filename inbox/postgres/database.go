@@ -68,7 +68,7 @@ func (d *database) AppendPlain(ctx context.Context, each func(sqlstore.Row) erro
 	return d.use(ctx, d.writes, func(s *session) error {
 		s.mayCommit = true
 		s.queued.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-		s.Exec("append_settings")
+		s.Exec("settings")
 		s.Exec("write_settings", d.lockTimeout)
 		s.queueQuery("append_plain", each, args...)
 		return s.end(nil)

@@ -59,7 +59,7 @@ func TestPlansUseIndexesWhateverTheStatistics(t *testing.T) {
 	check := func(state string) {
 		for name, text := range statements {
 			exec("BEGIN")
-			exec(statements[map[bool]string{true: "append_settings", false: "settings"}[name == "append_plain"]])
+			exec(statements["settings"])
 			prepared, err := conn.Prepare(t.Context(), name, text)
 			must(t, err)
 			explain := fmt.Sprintf("EXPLAIN (FORMAT JSON) EXECUTE %q", name)

@@ -103,6 +103,7 @@ func configure(ctx context.Context, url string) (*pgxpool.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the Postgres URL: %w", err)
 	}
+	config.AfterConnect = registerArrays
 	config.PingTimeout = cmp.Or(config.PingTimeout, idlePingTimeout)
 	config.MaxConnLifetimeJitter = cmp.Or(config.MaxConnLifetimeJitter, config.MaxConnLifetime/4)
 	settings := config.ConnConfig

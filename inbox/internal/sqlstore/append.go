@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,9 +61,9 @@ func expiresUndelivered(event *inbox.Event, now time.Time) bool {
 
 // eventArrays returns the columns that every way of storing events shares.
 // reached counts the inboxes that an event gets to at once.
-func (g *group) eventArrays(reached func(*candidate) int64) arrays {
+func eventArrays(events []*candidate, reached func(*candidate) int64) arrays {
 	var rows arrays
-	for _, c := range g.sorted {
+	for _, c := range events {
 		rows.add(c.name, c.Fingerprint[:], reached(c), int64(c.Size()), c.Type,
 			blob(c.Title), blob(c.Body), blob(c.URL), blob(c.Category), blob(c.Key), c.Data,
 			c.SchemaVersion, c.OccurredAt.UnixMicro(), c.ExpiresAt.UnixMicro())
@@ -81,8 +82,9 @@ func (s *Store) Append(ctx context.Context, events []*inbox.Event) ([]inbox.Outc
 				c.status = ""
 			}
 			if db, ok := s.db.(PlainAppender); ok && g.plain {
-				commit, err = s.appendPlain(ctx, db, g)
-				return err
+				if commit, err = s.appendPlain(ctx, db, g); !errors.Is(err, errNotPlain) {
+					return err
+				}
 			}
 			return s.db.Write(ctx, s.transact(&commit, g.store))
 		})

@@ -62,7 +62,7 @@ func (g *group) insertEvents(book *ledger) (map[string]int64, error) {
 		rank := c.rank(book.now)
 		timing.add(string(c.firstStatus(book.now)), rank.dueAt, rank.createdAt)
 	}
-	rows := g.eventArrays(func(c *candidate) int64 {
+	rows := eventArrays(g.sorted, func(c *candidate) int64 {
 		if c.firstStatus(book.now) != inbox.StatusStored {
 			return 0
 		}
