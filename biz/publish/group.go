@@ -28,6 +28,9 @@ const (
 	// writerPatience is how long the next group waits for a slow one before it
 	// starts beside it. Waiting makes groups larger, and so events cheaper.
 	writerPatience = 20 * time.Millisecond
+	// overlapEvents make a group worth its fixed cost, so it starts beside one
+	// other: Postgres then has work while that one waits for the disk.
+	overlapEvents = 20
 )
 
 var errPanicked = errors.New("the store panicked")
@@ -61,6 +64,7 @@ type groupCommitter struct {
 
 	mu      sync.Mutex
 	queue   []*submission
+	queued  int // events
 	stopped bool
 	taken   sync.WaitGroup
 }
@@ -117,13 +121,17 @@ func (g *groupCommitter) submit(ctx context.Context, events []*inbox.Event) ([]i
 		return nil, ErrStopped
 	}
 	g.queue = append(g.queue, s)
+	wakes := g.queued == 0 || g.queued < overlapEvents && g.queued+len(events) >= overlapEvents
+	g.queued += len(events)
 	g.taken.Add(1)
 	g.mu.Unlock()
 	defer g.taken.Done()
 
-	select {
-	case g.arrived <- struct{}{}:
-	default:
+	if wakes {
+		select {
+		case g.arrived <- struct{}{}:
+		default:
+		}
 	}
 	// The store's deadline bounds this wait. Leaving early would let the
 	// caller's next events overtake these.
@@ -145,6 +153,7 @@ func acquire(ctx context.Context, limit *semaphore.Weighted, amount int64) error
 
 func (g *groupCommitter) dispatch(ctx context.Context) {
 	patience := time.NewTimer(writerPatience)
+	var earlier <-chan struct{}
 	for g.writers.Acquire(ctx, 1) == nil {
 		group, full := g.takeGroup()
 		if len(group) == 0 {
@@ -163,12 +172,32 @@ func (g *groupCommitter) dispatch(ctx context.Context) {
 		})
 		if !full {
 			patience.Reset(writerPatience)
-			select {
-			case <-committed:
-			case <-patience.C:
-			}
+			g.gather(earlier, committed, patience.C)
+		}
+		earlier = committed
+	}
+}
+
+// gather lets the next group grow until the latest one has committed, or has
+// taken too long, or runs alone while enough events wait.
+func (g *groupCommitter) gather(earlier, latest <-chan struct{}, late <-chan time.Time) {
+	for earlier != nil || !g.worthOverlapping() {
+		select {
+		case <-latest:
+			return
+		case <-late:
+			return
+		case <-earlier:
+			earlier = nil
+		case <-g.arrived:
 		}
 	}
+}
+
+func (g *groupCommitter) worthOverlapping() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.queued >= overlapEvents
 }
 
 // takeGroup also reports whether waiting could not have made the group larger.
@@ -190,6 +219,9 @@ func (g *groupCommitter) takeGroup() (group []*submission, full bool) {
 		}
 		group = append(group, s)
 		taken++
+	}
+	for _, s := range g.queue[:taken] {
+		g.queued -= len(s.events)
 	}
 	g.queue = slices.Delete(g.queue, 0, taken)
 	return group, events >= g.groupEvents || weight >= groupWeight

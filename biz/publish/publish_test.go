@@ -98,6 +98,26 @@ func TestIdleCommitsAtOnceAndTheRestShareATransaction(t *testing.T) {
 	})
 }
 
+func TestAGroupWorthItsCostStartsBesideOneOtherButNotTwo(t *testing.T) {
+	store := &scriptedStore{latency: time.Millisecond}
+	run(t, store, 1000, func(t *testing.T, p *publish.Publisher) {
+		ids := make([]string, 70)
+		for i := range ids {
+			ids[i] = fmt.Sprint(i)
+		}
+		started := time.Now()
+		publishEach(t, p, ids...)
+		var sizes []int
+		for _, transaction := range store.transactions {
+			sizes = append(sizes, len(transaction))
+		}
+		slices.Sort(sizes)
+		if !slices.Equal(sizes, []int{1, 20, 49}) || time.Since(started) != 2*store.latency {
+			t.Fatalf("groups of %v in %s", sizes, time.Since(started))
+		}
+	})
+}
+
 func TestFullGroupsCommitSideBySide(t *testing.T) {
 	store := &scriptedStore{latency: time.Millisecond}
 	run(t, store, 1, func(t *testing.T, p *publish.Publisher) {
