@@ -140,9 +140,21 @@ func TestLargeCommitGoesOutAsHints(t *testing.T) {
 		a.Committed(w.commit(1, 100, 10<<10))
 		w.expect(t, time.Second, 100, 100, 0)
 		if message := w.remote[0]; message.Kind != fanout.KindHint || message.Seq != 6 {
-			t.Fatalf("%+v", message)
+			t.Fatalf("kind %d at %d", message.Kind, message.Seq)
 		}
 	})
+}
+
+func TestSmallFramesGoWholeUpToAHigherLimit(t *testing.T) {
+	for inboxes, want := range map[int]fanout.Kind{2000: fanout.KindEntries, 4000: fanout.KindHint} {
+		run(t, func(t *testing.T, w *world, a *announce.Announcer) {
+			a.Committed(w.commit(1, inboxes, 256))
+			w.expect(t, time.Second, inboxes, inboxes, 0)
+			if got := w.remote[0].Kind; got != want {
+				t.Fatalf("%d inboxes: kind %d, want %d", inboxes, got, want)
+			}
+		})
+	}
 }
 
 func TestRelayAnnouncesARowThatItsWriterLeft(t *testing.T) {

@@ -12,7 +12,11 @@ const (
 	// Past maxFrameBytes a commit goes as hints: Redis drops a subscriber that
 	// is 32 MB behind.
 	maxFrameBytes = 1 << 20
-	hintBytes     = 128
+	// Small frames may take more, since reading each back would cost far more than
+	// sending it, and a full group of them is what a busy gateway commits.
+	smallFrameBytes    = 1 << 10
+	maxSmallFrameBytes = 4 << 20
+	hintBytes          = 128
 	// A live event for more users than this goes once, on the tenant's channel.
 	maxLiveInboxes = 8
 )
@@ -44,13 +48,15 @@ func heldBytes(commit inbox.Commit) int {
 }
 
 func commitMessages(commit inbox.Commit) (messages []fanout.Message, size int) {
+	entries := 0
 	for _, change := range commit.Changes {
+		entries += len(change.Entries)
 		for i := range change.Entries {
 			size += frameBytes(&change.Entries[i])
 		}
 	}
 	messages = make([]fanout.Message, len(commit.Changes))
-	if size > maxFrameBytes {
+	if size > max(maxFrameBytes, min(entries*smallFrameBytes, maxSmallFrameBytes)) {
 		for i, change := range commit.Changes {
 			messages[i] = hintMessage(inbox.Hint{Inbox: change.Inbox, Seq: change.Prev.Seq + int64(len(change.Entries))})
 		}

@@ -28,6 +28,8 @@ const (
 	// writerPatience is how long the next group waits for a slow one before it
 	// starts beside it. Waiting makes groups larger, and so events cheaper.
 	writerPatience = 20 * time.Millisecond
+	// patiencePerEvent is added while two groups run, since a large one is not slow.
+	patiencePerEvent = 100 * time.Microsecond
 	// overlapEvents make a group worth its fixed cost, so it starts beside one
 	// other: Postgres then has work while that one waits for the disk.
 	overlapEvents = 20
@@ -153,7 +155,8 @@ func acquire(ctx context.Context, limit *semaphore.Weighted, amount int64) error
 
 func (g *groupCommitter) dispatch(ctx context.Context) {
 	patience := time.NewTimer(writerPatience)
-	var earlier <-chan struct{}
+	earlier := make(chan struct{})
+	close(earlier)
 	for g.writers.Acquire(ctx, 1) == nil {
 		group, full := g.takeGroup()
 		if len(group) == 0 {
@@ -171,8 +174,7 @@ func (g *groupCommitter) dispatch(ctx context.Context) {
 			g.commitGroup(ctx, group)
 		})
 		if !full {
-			patience.Reset(writerPatience)
-			g.gather(earlier, committed, patience.C)
+			g.gather(earlier, committed, countEvents(group), patience)
 		}
 		earlier = committed
 	}
@@ -180,15 +182,18 @@ func (g *groupCommitter) dispatch(ctx context.Context) {
 
 // gather lets the next group grow until the latest one has committed, or has
 // taken too long, or runs alone while enough events wait.
-func (g *groupCommitter) gather(earlier, latest <-chan struct{}, late <-chan time.Time) {
+func (g *groupCommitter) gather(earlier, latest <-chan struct{}, latestEvents int, patience *time.Timer) {
+	started := time.Now()
+	patience.Reset(writerPatience + time.Duration(latestEvents)*patiencePerEvent)
 	for earlier != nil || !g.worthOverlapping() {
 		select {
 		case <-latest:
 			return
-		case <-late:
+		case <-patience.C:
 			return
 		case <-earlier:
 			earlier = nil
+			patience.Reset(writerPatience - time.Since(started))
 		case <-g.arrived:
 		}
 	}
@@ -220,15 +225,20 @@ func (g *groupCommitter) takeGroup() (group []*submission, full bool) {
 		group = append(group, s)
 		taken++
 	}
-	for _, s := range g.queue[:taken] {
-		g.queued -= len(s.events)
-	}
+	g.queued -= countEvents(g.queue[:taken])
 	g.queue = slices.Delete(g.queue, 0, taken)
 	return group, events >= g.groupEvents || weight >= groupWeight
 }
 
+func countEvents(group []*submission) (events int) {
+	for _, s := range group {
+		events += len(s.events)
+	}
+	return events
+}
+
 func (g *groupCommitter) commitGroup(ctx context.Context, group []*submission) {
-	events := make([]*inbox.Event, 0, len(group))
+	events := make([]*inbox.Event, 0, countEvents(group))
 	for _, s := range group {
 		events = append(events, s.events...)
 	}

@@ -118,6 +118,19 @@ func TestAGroupWorthItsCostStartsBesideOneOtherButNotTwo(t *testing.T) {
 	})
 }
 
+func TestALoneEventWaitsOnlyBrieflyForALargeGroup(t *testing.T) {
+	store := &scriptedStore{latency: time.Second}
+	run(t, store, 4000, func(t *testing.T, p *publish.Publisher) {
+		go p.Publish(t.Context(), events(slices.Repeat([]string{"a"}, 1000)...))
+		synctest.Wait()
+		started := time.Now()
+		publishEach(t, p, "b")
+		if waited := time.Since(started) - store.latency; waited != 20*time.Millisecond {
+			t.Fatalf("it waited %s", waited)
+		}
+	})
+}
+
 func TestFullGroupsCommitSideBySide(t *testing.T) {
 	store := &scriptedStore{latency: time.Millisecond}
 	run(t, store, 1, func(t *testing.T, p *publish.Publisher) {

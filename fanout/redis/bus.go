@@ -23,7 +23,7 @@ const (
 	firstReconnectPause = 50 * time.Millisecond
 	maxReconnectPause   = time.Second
 	reminderInterval    = 30 * time.Second
-	maxPooledBytes      = 2 << 20
+	maxPooledBytes      = 6 << 20
 )
 
 // Bus implements fanout.Bus.

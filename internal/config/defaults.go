@@ -33,7 +33,7 @@ func Default() *Config {
 			ClientMessageBytes: 16 * KiB,
 			ClientRequests:     Rate{PerSecond: 100, Burst: 500},
 		},
-		Publish:   Publish{GroupEvents: 1000},
+		Publish:   Publish{GroupEvents: 4000},
 		Retention: Retention{Age: 90 * 24 * time.Hour, ItemsPerInbox: 10_000},
 		Apps:      map[string]*App{},
 	}
