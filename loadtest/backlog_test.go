@@ -20,7 +20,7 @@ import (
 	"github.com/belfry-gateway/belfry/loadtest/internal/system"
 )
 
-var backlogEvents = flag.Int("backlog", 40_000, "events in BenchmarkBacklog's smaller backlog, in whole thousands")
+var backlogEvents = flag.Int("backlog", 100_000, "events in BenchmarkBacklog's smaller backlog, in whole thousands")
 
 const (
 	backlogUsers = 1000

@@ -15,7 +15,7 @@ const (
 	outboxVariable  = "BELFRY_OUTBOX_URL"
 	// outboxName is the name of an outbox source that was given none.
 	outboxName   = "outbox"
-	maxBatchSize = 1000
+	maxBatchSize = 4000
 )
 
 var (
@@ -53,7 +53,7 @@ type Source struct {
 
 // NewSource returns a source with default settings and nothing to read.
 func NewSource() Source {
-	return Source{Group: "belfry", Table: "belfry_outbox", BatchSize: 500, SlowEvent: 5 * time.Second, Enabled: true}
+	return Source{Group: "belfry", Table: "belfry_outbox", BatchSize: 2000, SlowEvent: 5 * time.Second, Enabled: true}
 }
 
 // Accepts reports whether events of a type are wanted: all are if Types is empty,

@@ -59,7 +59,7 @@ func TestBadSources(t *testing.T) {
 		"[{" + outbox + ", group: g}]":                  "cannot have a redis_url or a group",
 		"[{" + outbox + ", table: 'a;b'}]":              "sources[0].table must be",
 		"[{" + stream + ", app: shop}]":                 `needs the app "shop"`,
-		"[{" + stream + ", batch_size: 1001}]":          "must be from 1 to 1000",
+		"[{" + stream + ", batch_size: 4001}]":          "must be from 1 to 4000",
 		"[{" + stream + ", slow_event: 5}]":             "must be a duration",
 		"[{" + stream + ", types: ['*.paid']}]":         "sources[0].types[0] must be a type",
 		"[{" + outbox + "}, {" + outbox + "}]":          `sources[1] has the name "outbox"`,
