@@ -26,7 +26,6 @@ func TestHTTPEdges(t *testing.T) {
 	}
 
 	t.Run("every refusal has the envelope", func(t *testing.T) {
-		t.Parallel()
 		d.call(t, "GET", "/v1/nothing", "").expectError(t, 404, "route_not_found", "")
 		d.call(t, "PUT", events, "").expectError(t, 405, "method_not_allowed", "")
 		d.call(t, "GET", "/v1/inbox", "", "Cookie: "+strings.Repeat("x", 33<<10)).expectError(t, 431, "headers_too_large", "")
@@ -37,7 +36,6 @@ func TestHTTPEdges(t *testing.T) {
 	})
 
 	t.Run("metrics, profiles and the dev page are not public", func(t *testing.T) {
-		t.Parallel()
 		d.send(t, "GET", "/readyz", nil).expect(t, 200, `"store":"up"`)
 		for _, path := range []string{"/metrics", "/debug/pprof/", "/", "/dev/token"} {
 			d.send(t, "GET", path, nil).expect(t, 404)
@@ -45,7 +43,6 @@ func TestHTTPEdges(t *testing.T) {
 	})
 
 	t.Run("probes answer HEAD, and a 405 names the methods that work", func(t *testing.T) {
-		t.Parallel()
 		d.send(t, "HEAD", "/livez", nil).expect(t, 200)
 		d.send(t, "HEAD", "/readyz", nil).expect(t, 200)
 		for path, want := range map[string]string{events: "DELETE, GET, PATCH, POST", "/v1/inbox/read": "POST", "/readyz": "GET, HEAD"} {
@@ -56,7 +53,6 @@ func TestHTTPEdges(t *testing.T) {
 	})
 
 	t.Run("a silent caller is closed", func(t *testing.T) {
-		t.Parallel()
 		if rest, err := io.ReadAll(dial(t)); err != nil || len(rest) > 0 {
 			t.Fatalf("%q, %v", rest, err)
 		}
@@ -68,13 +64,11 @@ func TestHTTPEdges(t *testing.T) {
 		"large body": post(strings.Repeat(" ", 9000), 100_000),
 	} {
 		t.Run("a caller that stalls in the "+name+" times out", func(t *testing.T) {
-			t.Parallel()
 			d.sendRaw(t, request).expectError(t, 408, "request_timeout", "")
 		})
 	}
 
 	t.Run("pipelined requests keep their bounds", func(t *testing.T) {
-		t.Parallel()
 		socket, requests := dial(t), ""
 		for i, size := range []int{10, 30_000, 10} {
 			body := eventFor("piped", fmt.Sprint(i), `,"body":"`+strings.Repeat("x", size)+`"`)

@@ -149,13 +149,16 @@ func escalationIsolation(f *fixture) {
 
 func escalationBacklog(f *fixture) {
 	// The flood is more than one round releases, and its queue sorts first.
-	flood := escalated(Event("flood", numbered("u", 5001)...), 0, inbox.ReceiptRead)
+	// It comes in parts, since SQLite under the race detector needs a minute for it.
+	flood := numbered("u", 5001)
+	for users := range slices.Chunk(flood, 500) {
+		f.publish(with(escalated(Event(users[0], users...), 0, inbox.ReceiptRead), func(e *inbox.Event) { e.Tenant.App = "shop" }))
+	}
 	single := escalated(Event("single", "bob"), 0, inbox.ReceiptRead)
-	flood.Tenant.App, single.Tenant.App = "shop", "blog"
-	f.publish(flood)
+	single.Tenant.App = "blog"
 	f.publish(single)
 	const last = "(SELECT max(id) FROM river_job)"
-	equal(f, "jobs in earlier queues", f.rows("river_job WHERE queue < (SELECT queue FROM river_job WHERE id = "+last+")"), len(flood.Users))
+	equal(f, "jobs in earlier queues", f.rows("river_job WHERE queue < (SELECT queue FROM river_job WHERE id = "+last+")"), len(flood))
 
 	f.must(f.store.Start(f.ctx, inbox.Background{Webhooks: &sender{}, WebhookApps: []string{"blog", "shop"}}))
 	f.eventually("the first round", func() bool { return f.rows("river_job WHERE state <> 'scheduled'") > 0 })
