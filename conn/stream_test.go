@@ -124,6 +124,8 @@ func TestLongReplayMarksOnlyWhatCameBefore(t *testing.T) {
 	simulateEach(t, func(t *testing.T, r *rig, transport Transport) {
 		titles := numbered(450, "")
 		r.publish(ada, titles...)
+		// The fake clock stands still until this test waits, so the last page is read after "new" is stored.
+		r.log.delay.Store(int64(time.Millisecond))
 		p := r.dial(transport, Request{Inbox: ada, Cursor: "0"})
 		r.publish(ada, "new")
 		p.expect("hello")
