@@ -13,16 +13,12 @@ import (
 const Subprotocol = "belfry.v1"
 
 const (
-	bearerPrefix = "bearer."
 	acceptSuffix = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 	keyBytes     = 16
 )
 
 // Handshake is a valid request to upgrade.
 type Handshake struct {
-	// Token is what the client offered as the subprotocol bearer.<token>, if anything.
-	Token string
-
 	accept      [sha1.Size]byte
 	subprotocol bool
 }
@@ -43,11 +39,7 @@ func ParseHandshake(header func(name string) string) (Handshake, error) {
 	}
 	handshake := Handshake{accept: sha1.Sum([]byte(key + acceptSuffix))}
 	for offer := range strings.SplitSeq(header("Sec-WebSocket-Protocol"), ",") {
-		offer = strings.TrimSpace(offer)
-		handshake.subprotocol = handshake.subprotocol || offer == Subprotocol
-		if token, ok := strings.CutPrefix(offer, bearerPrefix); ok && handshake.Token == "" {
-			handshake.Token = token
-		}
+		handshake.subprotocol = handshake.subprotocol || strings.TrimSpace(offer) == Subprotocol
 	}
 	return handshake, nil
 }

@@ -39,23 +39,20 @@ func handshakeWith(name, value string) (Handshake, error) {
 }
 
 func TestHandshakeSelectsOnlyItsOwnSubprotocol(t *testing.T) {
-	for offer, want := range map[string]struct {
-		token    string
-		selected bool
-	}{
-		"":                        {},
-		"chat":                    {},
-		"belfry.v1":               {"", true},
-		"belfry.v1, bearer.a.b.c": {"a.b.c", true},
-		"bearer.a.b.c,belfry.v1":  {"a.b.c", true},
-		"bearer.a.b.c":            {"a.b.c", false},
+	for offer, selected := range map[string]bool{
+		"":                        false,
+		"chat":                    false,
+		"belfry.v1":               true,
+		"belfry.v1, bearer.a.b.c": true,
+		"bearer.a.b.c,belfry.v1":  true,
+		"bearer.a.b.c":            false,
 	} {
 		handshake, err := handshakeWith("Sec-WebSocket-Protocol", offer)
 		head := string(handshake.AppendHead(nil))
-		if err != nil || handshake.Token != want.token || strings.Contains(head, "bearer") ||
-			strings.Contains(head, "Sec-WebSocket-Protocol: belfry.v1\r\n") != want.selected ||
+		if err != nil || strings.Contains(head, "bearer") ||
+			strings.Contains(head, "Sec-WebSocket-Protocol: belfry.v1\r\n") != selected ||
 			!strings.Contains(head, "Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n") {
-			t.Errorf("offering %q: token %q, error %v, head %q", offer, handshake.Token, err, head)
+			t.Errorf("offering %q: error %v, head %q", offer, err, head)
 		}
 	}
 }
