@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,14 +15,6 @@ func TestHTTPEdges(t *testing.T) {
 	post := func(body string, length int) string {
 		return fmt.Sprintf("POST /v1/events HTTP/1.1\r\nHost: h\r\n%s\r\nContent-Length: %d\r\n\r\n%s", bearer(mainApp.APIKey), length, body)
 	}
-	dial := func(t *testing.T) net.Conn {
-		socket, err := net.Dial("tcp", d.replica(0).Addr)
-		must(t, err)
-		t.Cleanup(func() { socket.Close() })
-		deadline, _ := d.ctx.Deadline()
-		must(t, socket.SetDeadline(deadline))
-		return socket
-	}
 
 	t.Run("every refusal has the envelope", func(t *testing.T) {
 		d.call(t, "GET", "/v1/nothing", "").expectError(t, 404, "route_not_found", "")
@@ -33,6 +24,27 @@ func TestHTTPEdges(t *testing.T) {
 		for parameter, value := range map[string]string{"limit": "201", "status": "new", "page": "2", "category": "%ff"} {
 			d.call(t, "GET", "/v1/inbox?user=1&"+parameter+"="+value, "").expectError(t, 400, "invalid_field", parameter)
 		}
+	})
+
+	t.Run("a request that Hertz mishandles gets 400 and harms no other", func(t *testing.T) {
+		for _, request := range []string{
+			"GET /livez HTTP/1.1\r\nHost: h\r\nTrailer: ,",
+			"GET a:b HTTP/1.0",
+			"GET /livez HTTP/1.1",
+			"GET /sdk/belfry.js HTTP/1.1\r\nHost: x:y",
+			"GET /sdk/belfry.js#%zz HTTP/1.1\r\nHost: h",
+		} {
+			d.sendRaw(t, request+"\r\n\r\n").expectError(t, 400, "malformed_request", "")
+		}
+		d.send(t, "GET", "/livez", nil).expect(t, 200)
+	})
+
+	t.Run("a chunked body may have a trailer, but not an endless one", func(t *testing.T) {
+		body := eventFor("chunked", "chunked", "")
+		upToTrailer := fmt.Sprintf("POST /v1/events HTTP/1.1\r\nHost: h\r\n%s\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\nX-Sum: ",
+			bearer(mainApp.APIKey), len(body), body)
+		d.sendRaw(t, upToTrailer+"1\r\n\r\n").expect(t, 201)
+		d.sendRaw(t, upToTrailer+strings.Repeat("1", 1<<20)+"\r\n\r\n").expectError(t, 400, "malformed_request", "")
 	})
 
 	t.Run("metrics, profiles and the dev page are not public", func(t *testing.T) {
@@ -53,7 +65,7 @@ func TestHTTPEdges(t *testing.T) {
 	})
 
 	t.Run("a silent caller is closed", func(t *testing.T) {
-		if rest, err := io.ReadAll(dial(t)); err != nil || len(rest) > 0 {
+		if rest, err := io.ReadAll(d.dialRaw(t)); err != nil || len(rest) > 0 {
 			t.Fatalf("%q, %v", rest, err)
 		}
 	})
@@ -69,7 +81,7 @@ func TestHTTPEdges(t *testing.T) {
 	}
 
 	t.Run("pipelined requests keep their bounds", func(t *testing.T) {
-		socket, requests := dial(t), ""
+		socket, requests := d.dialRaw(t), ""
 		for i, size := range []int{10, 30_000, 10} {
 			body := eventFor("piped", fmt.Sprint(i), `,"body":"`+strings.Repeat("x", size)+`"`)
 			requests += post(body, len(body))

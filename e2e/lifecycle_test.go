@@ -87,6 +87,23 @@ func TestDrainFailsReadinessThenSpreadsClosesThenFinishesRequests(t *testing.T) 
 	d.expectListed(t, user, "in flight")
 }
 
+func TestStrayLineBreakAfterARequestDoesNotHoldUpAShutdown(t *testing.T) {
+	t.Parallel()
+	d := startSingle(t, nil)
+	socket := d.dialRaw(t)
+	_, err := io.WriteString(socket, "GET /livez HTTP/1.1\r\nHost: x\r\n\r\n")
+	must(t, err)
+	response, err := http.ReadResponse(bufio.NewReader(socket), nil)
+	must(t, err)
+	defer response.Body.Close()
+	readAnswer(t, response).expect(t, http.StatusOK)
+	_, err = io.WriteString(socket, "\r\n")
+	must(t, err)
+
+	d.replica(0).Signal(syscall.SIGTERM)
+	must(t, d.replica(0).Wait())
+}
+
 func TestRunningOutOfDescriptorsDoesNotStopTheServer(t *testing.T) {
 	t.Parallel()
 	const maxFiles = 100

@@ -8,8 +8,6 @@ import (
 	"net"
 	"syscall"
 
-	"github.com/cloudwego/hertz/pkg/common/adaptor"
-
 	"github.com/belfry-gateway/belfry/biz/handler"
 	"github.com/belfry-gateway/belfry/biz/middleware"
 	"github.com/belfry-gateway/belfry/internal/httpd"
@@ -67,11 +65,11 @@ func (g *gateway) mountRoutes() {
 		Logger:   g.log,
 		Metrics:  g.metrics,
 	})
-	script := adaptor.HertzHandler(sdkbundle.Handler())
+	script := g.public.Adapt(sdkbundle.Handler())
 	g.public.Engine.GET(sdkbundle.Path, script)
 	g.public.Engine.HEAD(sdkbundle.Path, script)
 	if g.options.DevPage != nil {
-		page := adaptor.HertzHandler(g.options.DevPage)
+		page := g.public.Adapt(g.options.DevPage)
 		g.public.Engine.GET("/", page)
 		g.public.Engine.Any("/dev/*path", page)
 	}

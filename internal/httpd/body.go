@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"strings"
 	"time"
@@ -23,6 +22,8 @@ const (
 	prefetchedBytes = 8 << 10
 	// A body has the header timeout, and as much longer as it takes at minBodyRate.
 	minBodyRate = 16 << 10
+	// chunkAllowance covers one read of a chunked body, with its framing or trailer.
+	chunkAllowance = 8 * minBodyRate
 )
 
 // ReadBody returns the request's body, whatever its content type. limit holds
@@ -57,7 +58,7 @@ func readSent(conn *conn, c *app.RequestContext, limit int) (body []byte, err er
 	}
 	stream := c.RequestBodyStream()
 	if length == chunked || length > prefetchedBytes {
-		stream = &pacedReader{Reader: stream, socket: conn.tcp, deadline: time.Now().Add(conn.listener.options.HeaderTimeout)}
+		stream = &pacedReader{Reader: stream, conn: conn, deadline: time.Now().Add(conn.listener.options.HeaderTimeout)}
 	}
 	if length == chunked {
 		body, err = io.ReadAll(io.LimitReader(stream, int64(limit)+1))
@@ -74,19 +75,20 @@ func readSent(conn *conn, c *app.RequestContext, limit int) (body []byte, err er
 	case len(body) > limit:
 		return nil, errs.RequestTooLarge.New("the body is over the limit of %d bytes", limit)
 	}
-	conn.bodyRead = true
+	conn.bodyRead, conn.metered = true, false
 	return body, nil
 }
 
 // pacedReader lets a slow link finish, and a dribbling one time out.
 type pacedReader struct {
 	io.Reader
-	socket   net.Conn
+	conn     *conn
 	deadline time.Time
 }
 
 func (r *pacedReader) Read(p []byte) (int, error) {
-	if err := r.socket.SetReadDeadline(r.deadline); err != nil {
+	r.conn.allowance = chunkAllowance
+	if err := r.conn.tcp.SetReadDeadline(r.deadline); err != nil {
 		return 0, err
 	}
 	n, err := r.Reader.Read(p[:min(len(p), 4*minBodyRate)])

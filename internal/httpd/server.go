@@ -1,6 +1,6 @@
 // Package httpd runs Hertz on a listener that adds what Hertz lacks: deadlines
-// from the first byte, surviving a failed accept, a shutdown that ends idle
-// connections, and a way to take a socket away from it.
+// from the first byte, surviving a failed accept or a panic, a shutdown that
+// ends idle connections, and a way to take a socket away from it.
 package httpd
 
 import (
@@ -11,13 +11,15 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
 	"github.com/cloudwego/hertz/pkg/app"
 	"github.com/cloudwego/hertz/pkg/app/server"
+	"github.com/cloudwego/hertz/pkg/common/adaptor"
 	"github.com/cloudwego/hertz/pkg/common/hlog"
-	"github.com/cloudwego/hertz/pkg/network/standard"
 	"github.com/cloudwego/hertz/pkg/route"
 
 	"github.com/belfry-gateway/belfry/internal/errs"
@@ -59,7 +61,7 @@ func New(inner net.Listener, options Options) *Server {
 	silenceHertz()
 	listener := newListener(inner, options)
 	hertz := server.New(
-		server.WithTransport(standard.NewTransporter),
+		server.WithTransport(newTransport),
 		server.WithListener(listener),
 		server.WithOnAccept(func(accepted net.Conn) context.Context {
 			return context.WithValue(context.Background(), connKey{}, accepted)
@@ -87,6 +89,11 @@ func (s *Server) track(ctx context.Context, c *app.RequestContext) {
 	conn := connOf(ctx)
 	conn.routed.Store(true)
 	conn.bodyRead = false
+	conn.metered, conn.allowance = c.Request.Header.ContentLength() == chunked, chunkAllowance
+	if c.Response.StatusCode() == http.StatusBadRequest {
+		// Hertz has refused it already, and would answer in plain text.
+		s.refuse(c, errs.MalformedRequest.New("the request needs a Host header, and a path that begins with /"))
+	}
 	c.Next(ctx)
 	// Hertz loses its place in a body that it skips.
 	if length := c.Request.Header.ContentLength(); !conn.bodyRead && (length == chunked || length > prefetchedBytes) {
@@ -94,6 +101,25 @@ func (s *Server) track(ctx context.Context, c *app.RequestContext) {
 	}
 	if conn.linger || s.listener.retiring.Load() {
 		c.SetConnectionClose()
+	}
+}
+
+func (s *Server) refuse(c *app.RequestContext, refusal *errs.Error) {
+	c.Header("Cache-Control", "no-store")
+	c.Data(refusal.Kind.Status, "application/json", s.listener.options.Envelope(refusal))
+	c.Abort()
+}
+
+// Adapt makes a route of a handler from net/http.
+func (s *Server) Adapt(handler http.Handler) app.HandlerFunc {
+	adapted := adaptor.HertzHandler(handler)
+	return func(ctx context.Context, c *app.RequestContext) {
+		// Hertz's adaptor answers 500 for what net/http cannot parse.
+		if _, err := url.Parse(c.URI().String()); err != nil {
+			s.refuse(c, errs.MalformedRequest.New("the Host header and the path make no valid URL"))
+			return
+		}
+		adapted(ctx, c)
 	}
 }
 
