@@ -126,6 +126,10 @@ func (c *client) pageBytes() int {
 }
 
 func (c *client) applyLocked(page *inbox.Page) {
+	if c.grant.revoked(page.Head.RevokedAt) {
+		c.endLocked(tokenRevoked)
+		return
+	}
 	metrics := c.lane.hub.metrics
 	metrics.catchUps[c.behind].Inc()
 	if c.behind == causeSweep && page.Reached != c.feed.Position() {

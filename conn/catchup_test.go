@@ -62,6 +62,9 @@ func TestSweepFindsALostLastMessage(t *testing.T) {
 		"always":        {func(*rig) {}, 31 * time.Second},
 		"while cut off": {func(r *rig) { r.bus.cutOff.Store(true) }, 2 * time.Second},
 		"on resuming":   {func(r *rig) { r.bus.listener.Resumed() }, gapWait},
+		"when asked": {func(r *rig) {
+			r.announce(fanout.Message{Channel: fanout.AllReplicas, Kind: fanout.KindSweep})
+		}, gapWait},
 		"after failing": {func(r *rig) {
 			r.log.away.Store(true)
 			r.bus.listener.Resumed()

@@ -55,7 +55,7 @@ func (b *fakeBus) Close() error                    { return nil }
 
 func (b *fakeBus) PublishLocal(messages []fanout.Message) {
 	b.mu.Lock()
-	messages = slices.DeleteFunc(slices.Clone(messages), func(m fanout.Message) bool { return !b.channels[m.Channel] })
+	messages = slices.DeleteFunc(slices.Clone(messages), func(m fanout.Message) bool { return m.Channel != fanout.AllReplicas && !b.channels[m.Channel] })
 	b.mu.Unlock()
 	b.listener.Receive(messages)
 }

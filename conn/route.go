@@ -46,6 +46,10 @@ func (b listener) Receive(messages []fanout.Message) {
 }
 
 func (h *Hub) route(message *fanout.Message) {
+	if message.Kind == fanout.KindSweep {
+		signal(h.sweepNow)
+		return
+	}
 	var holders laneSet
 	if message.Kind == fanout.KindLive || message.Kind == fanout.KindRecheck {
 		holders = h.tenantHeld(message.Channel).lanes

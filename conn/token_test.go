@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/identity"
@@ -62,6 +63,16 @@ func TestSweepFindsALostRevocation(t *testing.T) {
 		revoked.expectClose(4401, "token_revoked")
 		r.publish(ada, "for the new token")
 		later.expect("notification for the new token")
+	})
+}
+
+func TestRevokedStreamGetsNothingFromACatchUp(t *testing.T) {
+	simulateEach(t, func(t *testing.T, r *rig, transport Transport) {
+		p := r.connectWith(transport, ada, freshToken())
+		r.log.Revoke(ada, time.Now().Unix())
+		r.log.Append(ada, "secret")
+		r.announce(fanout.Message{Channel: ada.Key(), Kind: fanout.KindHint, Seq: 1})
+		p.expectClose(4401, "token_revoked")
 	})
 }
 

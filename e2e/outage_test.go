@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"testing"
 	"time"
 
 	"github.com/belfry-gateway/belfry/internal/testclient"
 	"github.com/belfry-gateway/belfry/internal/testenv"
+	"github.com/belfry-gateway/belfry/internal/testgateway"
 )
 
 // awaitDependency waits until every replica's gauge for a dependency has a value.
@@ -111,4 +113,31 @@ func TestWhileRedisIsAway(t *testing.T) {
 	d.expectLive(t, 1, user, before)
 	d.expectLive(t, 1, user, during)
 	d.expectConnections(t, 1, user, 2)
+}
+
+func TestRevocationAndErasureThroughAReplicaThatIsCutOffAreRelayed(t *testing.T) {
+	t.Parallel()
+	shared := clusterSettings(t, nil)
+	redisURL, err := url.Parse(shared["redis.url"].(string))
+	must(t, err)
+	proxy := testenv.Proxy(t, redisURL.Host)
+	d := deploy(t, testgateway.Options{Settings: shared.With(settings{"redis.url": proxy.Reroute(redisURL.String())})}, testgateway.Options{Settings: shared})
+	proxy.Cut()
+	d.eventually(t, func() error { return contains(d.send(t, http.MethodGet, "/readyz", nil).body, `"redis":"down"`) })
+	awaitRelayed := func(rows float64) {
+		d.eventually(t, func() error {
+			if got := d.metric(t, 1, "belfry_outbox_relayed_total"); got < rows {
+				return fmt.Errorf("%g rows were relayed, want %g", got, rows)
+			}
+			return nil
+		})
+	}
+
+	revoked, erased := d.connect(t, 1, mainApp.User("revoked"), testclient.WebSocket), d.connect(t, 1, mainApp.User("erased"), testclient.SSE)
+	d.call(t, "POST", "/v1/users/disconnect?user=revoked", `{"revoke":true}`).expect(t, http.StatusNoContent)
+	d.expectClose(t, revoked, 4401, "token_revoked")
+	awaitRelayed(1)
+	d.erase(t, "/v1/users?user=erased")
+	d.await(t, erased, testclient.KindReset)
+	awaitRelayed(2)
 }

@@ -21,11 +21,18 @@ const (
 	KindDisconnect Kind = 5
 	// KindEvict closes the inbox's connection named Connection.
 	KindEvict Kind = 6
+	// KindSweep says that news of a revocation or an erasure was lost, so every
+	// stream is to be compared with the store. Its channel is AllReplicas.
+	KindSweep Kind = 7
 )
+
+// AllReplicas is the channel that each replica hears without subscribing. No
+// identity key equals it.
+const AllReplicas = "*"
 
 // Message is one thing to tell the holders of an inbox or a tenant.
 type Message struct {
-	// Channel is the identity key of the inbox or the tenant.
+	// Channel is the identity key of the inbox or the tenant, or AllReplicas.
 	Channel string
 	Kind    Kind
 	// SentAt is when the publish arrived, in Unix microseconds, or 0. It only

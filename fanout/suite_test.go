@@ -53,6 +53,12 @@ func testRedis(t *testing.T, cfg config.Redis) {
 		r, _ := pair(t, cfg)
 		return r
 	})
+	t.Run("a message for all replicas needs no subscription", func(t *testing.T) {
+		a, b := pair(t, cfg)
+		sweep := fanout.Message{Channel: fanout.AllReplicas, Kind: fanout.KindSweep}
+		a.publish(sweep)
+		b.expect(sweep)
+	})
 	t.Run("every field reaches the other replica, and not the sender", func(t *testing.T) {
 		a, b := pair(t, cfg)
 		a.subscribe("a", everyKind[1].Channel)

@@ -38,6 +38,8 @@ type OutboxRow struct {
 	ID    int64
 	Age   time.Duration
 	Hints []Hint
+	// Sweep marks the row of a revocation or an erasure, which names no inbox.
+	Sweep bool
 }
 
 // OutboxClaim asks for rows that their writers left behind.
@@ -50,7 +52,7 @@ type OutboxClaim struct {
 	Limit int
 }
 
-// Outbox holds a row for each Commit until it has been announced.
+// Outbox holds a row for each Commit, Erasure and revocation until it has been announced.
 type Outbox interface {
 	// ClearOutbox removes rows that their writer has announced.
 	ClearOutbox(ctx context.Context, ids []int64) error

@@ -30,8 +30,9 @@ type Acker interface {
 // Revoker keeps the time up to which a user's tokens are refused. It outlasts
 // an erasure, and every read of a Head carries it.
 type Revoker interface {
-	// Revoke never moves the time back, and creates no inbox.
-	Revoke(ctx context.Context, id identity.Inbox, unixSecond int64) error
+	// Revoke never moves the time back, and creates no inbox. The caller clears
+	// the outbox row once the other replicas know.
+	Revoke(ctx context.Context, id identity.Inbox, unixSecond int64) (outboxID int64, err error)
 
 	// RevokedAt returns 0 for a user who was never revoked.
 	RevokedAt(ctx context.Context, id identity.Inbox) (unixSecond int64, err error)
@@ -39,8 +40,9 @@ type Revoker interface {
 
 // Erasure names the inbox whose history is gone, or with no User, all of a tenant's.
 type Erasure struct {
-	Tenant identity.Tenant
-	User   string
+	Tenant   identity.Tenant
+	User     string
+	OutboxID int64
 }
 
 // EraseHook hears of each Erasure after its commit, perhaps from background

@@ -98,14 +98,21 @@ func (a *Announcer) SendLive(event *inbox.Event) bool {
 	return a.local.add(announcement{messages: messages, size: size})
 }
 
-// Erased is an inbox.EraseHook. If its message is lost, a sweep sends the resets.
+// Erased is an inbox.EraseHook. If its message is lost, the relay asks for a sweep.
 func (a *Announcer) Erased(erasure inbox.Erasure) {
 	message := fanout.Message{Channel: erasure.Tenant.Key(), Kind: fanout.KindRecheck}
 	if erasure.User != "" {
 		message.Channel = erasure.Tenant.Inbox(erasure.User).Key()
 	}
 	// It weighs nothing, so that it always finds room.
-	a.local.add(announcement{messages: []fanout.Message{message}})
+	a.local.add(announcement{commit: inbox.Commit{OutboxID: erasure.OutboxID}, messages: []fanout.Message{message}})
+}
+
+// Announced has outbox rows cleared, since the other replicas have been told.
+func (a *Announcer) Announced(outboxIDs ...int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.announced = append(a.announced, outboxIDs...)
 }
 
 func (a *Announcer) sendLocal(batch []announcement) {
@@ -134,9 +141,7 @@ func (a *Announcer) sendRemote(batch []announcement) {
 		a.metrics.lost.WithLabelValues(lostUnreachable).Add(float64(len(batch)))
 		return
 	}
-	a.mu.Lock()
-	a.announced = append(a.announced, rows...)
-	a.mu.Unlock()
+	a.Announced(rows...)
 }
 
 func (a *Announcer) publishRemote(ctx context.Context, messages []fanout.Message) error {

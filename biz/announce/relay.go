@@ -72,15 +72,19 @@ func (r *relay) step(ctx context.Context) (more bool, err error) {
 
 func (r *relay) announce(ctx context.Context, rows []inbox.OutboxRow) error {
 	var messages []fanout.Message
-	relayed := 0
+	relayed, sweep := 0, false
 	for _, row := range rows {
 		if row.Age >= relayGiveUp {
 			continue
 		}
 		relayed++
+		sweep = sweep || row.Sweep
 		for _, hint := range row.Hints {
 			messages = append(messages, hintMessage(hint))
 		}
+	}
+	if sweep {
+		messages = append(messages, fanout.Message{Channel: fanout.AllReplicas, Kind: fanout.KindSweep})
 	}
 	if len(messages) > 0 {
 		r.bus.PublishLocal(messages)

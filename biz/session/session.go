@@ -20,6 +20,8 @@ type Sessions struct {
 	Auth        *auth.Authenticator
 	Revocations inbox.Revoker
 	Bus         fanout.Bus
+	// Announced takes the outbox rows that need no relay.
+	Announced func(outboxIDs ...int64)
 	// Requests limits what each client may ask for, over HTTP and on its streams.
 	Requests *ratelimit.Limiter[identity.Inbox]
 }
@@ -27,17 +29,25 @@ type Sessions struct {
 // Disconnect closes a user's connections on every replica. With revoke it also
 // refuses, from now on, the tokens that were issued up to this second.
 func (s *Sessions) Disconnect(ctx context.Context, id identity.Inbox, revoke bool) error {
-	message := fanout.Message{Channel: id.Key(), Kind: fanout.KindDisconnect}
-	if revoke {
-		message.Seq = time.Now().Unix()
-		if err := s.Revocations.Revoke(ctx, id, message.Seq); err != nil {
-			return fmt.Errorf("revoke tokens: %w", err)
-		}
+	if !revoke {
+		return s.closeStreams(ctx, id, 0)
 	}
-	messages := []fanout.Message{message}
+	now := time.Now().Unix()
+	outboxID, err := s.Revocations.Revoke(ctx, id, now)
+	if err != nil {
+		return fmt.Errorf("revoke tokens: %w", err)
+	}
+	// If this fails, the row stays for a relay, and replicas that are cut off look every second.
+	if s.closeStreams(ctx, id, now) == nil {
+		s.Announced(outboxID)
+	}
+	return nil
+}
+
+func (s *Sessions) closeStreams(ctx context.Context, id identity.Inbox, revokedAt int64) error {
+	messages := []fanout.Message{{Channel: id.Key(), Kind: fanout.KindDisconnect, Seq: revokedAt}}
 	s.Bus.PublishLocal(messages)
-	// A revocation is in the store, where replicas that are cut off look every second.
-	if err := s.Bus.PublishRemote(ctx, messages); err != nil && !revoke {
+	if err := s.Bus.PublishRemote(ctx, messages); err != nil {
 		return fmt.Errorf("tell the other replicas: %w", err)
 	}
 	return nil

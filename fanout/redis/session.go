@@ -112,7 +112,7 @@ func (s *session) greet() error {
 	default:
 		commands = appendCommand(commands, "AUTH", "", options.Username, options.Password)
 	}
-	return s.exchange(appendCommand(commands, "SUBSCRIBE", "", s.probeChannel))
+	return s.exchange(appendCommand(commands, "SUBSCRIBE", "", s.probeChannel, s.prefix+fanout.AllReplicas))
 }
 
 // subscribe keeps one change in flight, so that a rush of connects gathers into

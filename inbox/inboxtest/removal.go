@@ -110,7 +110,7 @@ func (f *fixture) spreadAlice() {
 	f.fill("alice", "secret", 420)
 	f.must(f.store.Retract(f.ctx, acme, "replacing"))
 	f.must(f.store.ChangeMembers(f.ctx, news, []string{"alice", "bob"}, nil))
-	f.must(f.store.Revoke(f.ctx, alice, 1))
+	f.revoke(alice, 1)
 	f.must(f.store.AddDeadLetters(f.ctx, []inbox.DeadLetter{letter("secret", "acme", "alice"), letter("kept", "acme", "bob")}))
 }
 
@@ -120,7 +120,7 @@ func eraseUser(f *fixture) {
 	f.eraseUser(alice)
 	equal(f, "the user's name", f.tablesWith("alice"), nil)
 	equal(f, "the user's content", f.tablesWith("secret"), nil)
-	equal(f, "the hook", f.erasures[0], inbox.Erasure{Tenant: acme, User: "alice"})
+	equal(f, "the hook", f.erasures[0], inbox.Erasure{Tenant: acme, User: "alice", OutboxID: f.erasures[0].OutboxID})
 	equal(f, "entries", f.rows("belfry_entries"), int(f.head(bob).Seq))
 	equal(f, "keys", f.rows("belfry_keys"), 0)
 	equal(f, "bob's item", f.list(bob, inbox.Query{}).Items[0].Title, "title of shared")
@@ -157,7 +157,7 @@ func eraseTenant(f *fixture) {
 		equal(f, table, f.rows("belfry_"+table), want)
 	}
 	f.mu.Lock()
-	told := slices.Contains(f.erasures, inbox.Erasure{Tenant: acme})
+	told := slices.ContainsFunc(f.erasures, func(e inbox.Erasure) bool { return e.Tenant == acme && e.User == "" })
 	f.mu.Unlock()
 	equal(f, "the hook was called", told, true)
 

@@ -13,6 +13,7 @@ var stateTests = []test{
 	{"marking all read spares what arrives meanwhile, and pages are stable", markAllAndPage},
 	{"receipts follow acks and actions", receipts},
 	{"a revocation is in every head and outlasts erasure", revocation},
+	{"a revocation and an erasure leave outbox rows that name nobody", rowsThatAskForASweep},
 }
 
 func ids(seqs ...int64) inbox.Selection { return inbox.Selection{Seqs: seqs} }
@@ -120,9 +121,29 @@ func receipts(f *fixture) {
 	f.fails(err, inbox.ErrEventNotFound)
 }
 
+func (f *fixture) revoke(id identity.Inbox, unixSecond int64) (outboxID int64) {
+	outboxID, err := f.store.Revoke(f.ctx, id, unixSecond)
+	f.must(err)
+	return outboxID
+}
+
+func rowsThatAskForASweep(f *fixture) {
+	want := []int64{f.revoke(alice, 1)}
+	f.eraseUser(alice)
+	f.eraseTenant(acme)
+	for _, erasure := range f.erasures {
+		want = append(want, erasure.OutboxID)
+	}
+	rows, _ := f.claim(inbox.OutboxClaim{Owner: "relay", Limit: 10})
+	equal(f, "rows", len(rows), 3)
+	for i, row := range rows {
+		equal(f, "a row", row, inbox.OutboxRow{ID: want[i], Age: row.Age, Sweep: true})
+	}
+}
+
 func revocation(f *fixture) {
-	f.must(f.store.Revoke(f.ctx, alice, 200))
-	f.must(f.store.Revoke(f.ctx, alice, 100))
+	f.revoke(alice, 200)
+	f.revoke(alice, 100)
 	equal(f, "head", f.head(alice), inbox.Head{RevokedAt: 200})
 	equal(f, "in a replay", f.replay(fromFloor(alice)).Head.RevokedAt, 200)
 	equal(f, "in a list", f.list(alice, inbox.Query{}).Head.RevokedAt, 200)

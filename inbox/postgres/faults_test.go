@@ -68,7 +68,10 @@ func TestDeadIdleConnectionsFailAtMostOneCall(t *testing.T) {
 	killAll := func() {
 		var warm errgroup.Group
 		for i := range 8 {
-			warm.Go(func() error { return errors.Join(store.Ping(t.Context()), store.Revoke(t.Context(), alice, int64(i))) })
+			warm.Go(func() error {
+				_, err := store.Revoke(t.Context(), alice, int64(i))
+				return errors.Join(err, store.Ping(t.Context()))
+			})
 		}
 		must(t, warm.Wait())
 		_, err := outside(t, address).Exec(`SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity

@@ -107,7 +107,7 @@ func (g *gateway) startHub() (err error) {
 	settings := g.cfg.Connections
 	settings.MaxPerReplica = connectionCeiling(settings.MaxPerReplica, g.log)
 	requests := newLimiter[identity.Inbox](g.cfg.Limits.ClientRequests, g.tasks)
-	g.sessions = &session.Sessions{Auth: g.auth, Revocations: g.store, Bus: g.bus, Requests: requests}
+	g.sessions = &session.Sessions{Auth: g.auth, Revocations: g.store, Bus: g.bus, Announced: g.announcer.Announced, Requests: requests}
 	acks := receipt.Start(g.store, g.log)
 	g.holdUntilStop(acks.Stop)
 	g.hub, err = conn.NewHub(conn.Options{

@@ -29,6 +29,7 @@ const (
 func (s *Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err error) {
 	name := id.Key()
 	from := origin{causeUserErased, digest(name)}
+	news := inbox.Erasure{Tenant: id.Owner(), User: id.User}
 	err = s.write(ctx, "erase_user", func(tx Tx) error {
 		events, err := column[int64](tx, "leave_schedules", name)
 		if err != nil {
@@ -43,13 +44,17 @@ func (s *Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, er
 			return err
 		}
 		letters, err := column[int64](tx, "letters_of_user", digest(name))
+		if err != nil {
+			return err
+		}
 		deleteLetters(tx, letters)
+		news.OutboxID, err = addSweepRow(tx)
 		return err
 	})
 	if err != nil {
 		return false, err
 	}
-	s.erased(inbox.Erasure{Tenant: id.Owner(), User: id.User})
+	s.erased(news)
 	return s.inChunks(ctx, eraseBudget, func(size int64) (bool, error) { return s.clearScope(ctx, from.scope, size) })
 }
 
@@ -117,21 +122,26 @@ type erasure struct {
 func (s *Store) continueErasure(ctx context.Context, tenant identity.Tenant) (done bool, err error) {
 	from := origin{causeTenantErased, digest(tenant.Key())}
 	return s.inChunks(ctx, eraseBudget, func(size int64) (more bool, err error) {
-		var before, after erasure
+		var before erasure
+		news := inbox.Erasure{Tenant: tenant}
 		err = s.write(ctx, "erase_tenant", func(tx Tx) error {
+			news.OutboxID = 0
 			rows, err := collect(tx, "lock_erasure", func(e *erasure) []any { return []any{&e.phase, &e.reached} }, tenant.Key())
 			if more = len(rows) > 0; err != nil || !more {
 				return err
 			}
 			before = rows[0]
-			after, err = before.advance(tx, tenant, from, size)
+			after, err := before.advance(tx, tenant, from, size)
+			if err == nil && before.phase == phaseInboxes && after.phase != phaseInboxes {
+				news.OutboxID, err = addSweepRow(tx)
+			}
 			return err
 		})
 		switch {
 		case err != nil || !more:
 			return false, err
-		case before.phase == phaseInboxes && after.phase != phaseInboxes:
-			s.erased(inbox.Erasure{Tenant: tenant})
+		case news.OutboxID != 0:
+			s.erased(news)
 		case before.phase == phaseDebris:
 			_, err = s.clearScope(ctx, from.scope, size)
 		}

@@ -10,10 +10,19 @@ import (
 )
 
 // commitRow is a row of the outbox. Its hints are pairs of an inbox's id and a
-// sequence number, so an erasure leaves no name behind in it.
+// sequence number, so an erasure leaves no name behind in it. A row without
+// hints asks for a sweep.
 type commitRow struct {
 	id, createdAt int64
 	hints         []byte
+}
+
+func addSweepRow(tx Tx) (outboxID int64, err error) {
+	now, err := tx.Now()
+	if err == nil {
+		err = tx.Query("insert_commit", scanInto(&outboxID), now, []byte{})
+	}
+	return outboxID, err
 }
 
 // ClearOutbox implements inbox.Outbox.
@@ -57,7 +66,7 @@ func nameHints(reader Reader, rows []commitRow, now int64) ([]inbox.OutboxRow, e
 	names, err := inboxNames(reader, ids)
 	named := make([]inbox.OutboxRow, len(rows))
 	for i, row := range rows {
-		named[i] = inbox.OutboxRow{ID: row.id, Age: age(row.createdAt, now)}
+		named[i] = inbox.OutboxRow{ID: row.id, Age: age(row.createdAt, now), Sweep: len(row.hints) == 0}
 		for pair := range slices.Chunk(unpackNumbers(row.hints), 2) {
 			if name, exists := names[pair[0]]; exists {
 				named[i].Hints = append(named[i].Hints, inbox.Hint{Inbox: inboxNamed(name), Seq: pair[1]})

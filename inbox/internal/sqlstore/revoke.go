@@ -8,8 +8,13 @@ import (
 
 // Revoke implements inbox.Revoker. The row outlasts an erasure, so it holds a
 // digest in place of the name.
-func (s *Store) Revoke(ctx context.Context, id identity.Inbox, unixSecond int64) error {
-	return s.exec(ctx, "revoke", digest(id.Key()), unixSecond)
+func (s *Store) Revoke(ctx context.Context, id identity.Inbox, unixSecond int64) (outboxID int64, err error) {
+	err = s.write(ctx, "revoke", func(tx Tx) (err error) {
+		tx.Exec("revoke", digest(id.Key()), unixSecond)
+		outboxID, err = addSweepRow(tx)
+		return err
+	})
+	return outboxID, err
 }
 
 // RevokedAt implements inbox.Revoker.
