@@ -28,7 +28,7 @@ func (d *database) classify(s *session) error {
 			return sqlstore.RolledBack(s.failure)
 		case refusal.Code == "25006":
 			// Read-only: after a failover, new connections find the new primary.
-			d.writes.Reset()
+			d.dropConnections()
 		}
 		return sqlstore.Unavailable(s.failure)
 	}

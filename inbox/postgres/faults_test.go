@@ -35,6 +35,20 @@ func eventually(t *testing.T, try func() error) {
 	}
 }
 
+func TestNeverReadsFromAStandby(t *testing.T) {
+	server := testenv.StartPostgres(t)
+	store := open(t, Options{URL: server.URL()})
+	server.Stop()
+	must(t, server.StartAsStandby())
+	// The first call may only find its old connection broken.
+	for range 3 {
+		_, err := store.Count(t.Context(), alice, false)
+		wantUnavailable(t, err)
+	}
+	must(t, server.Promote())
+	eventually(t, func() error { return publish(t, store, "promoted", "alice") })
+}
+
 func TestRecoversFromARestart(t *testing.T) {
 	server := testenv.StartPostgres(t)
 	store := open(t, Options{URL: server.URL()})

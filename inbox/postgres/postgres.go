@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
@@ -109,6 +110,10 @@ func configure(ctx context.Context, url string) (*pgxpool.Config, error) {
 	settings := config.ConnConfig
 	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, connectTimeout)
 	settings.RuntimeParams["application_name"] = cmp.Or(settings.RuntimeParams["application_name"], "belfry")
+	if settings.ValidateConnect == nil {
+		// A pool that reached a standby during a failover would go on reading stale rows from it.
+		settings.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 
 	pooled, err := behindPooler(ctx, settings)
 	if err != nil {

@@ -105,6 +105,14 @@ func (p *Postgres) initialize(options PostgresOptions) error {
 	return nil
 }
 
+// StartAsStandby starts a stopped server in recovery, where it serves only reads until Promote.
+func (p *Postgres) StartAsStandby() error {
+	return p.startWithFile(filepath.Join("data", "standby.signal"), "")
+}
+
+// Promote makes a standby the primary.
+func (p *Postgres) Promote() error { return p.exec("SELECT pg_promote()") }
+
 // URL returns the address of the server's first database.
 func (p *Postgres) URL() string { return postgresURL(p.Addr(), "postgres") }
 

@@ -73,7 +73,13 @@ func eventArrays(events []*candidate, reached func(*candidate) int64) arrays {
 
 // Append implements inbox.Appender.
 func (s *Store) Append(ctx context.Context, events []*inbox.Event) ([]inbox.Outcome, error) {
-	g := newGroup(events, time.Now())
+	return s.appendGroup(ctx, newGroup(events, time.Now()), appendRounds)
+}
+
+// appendRounds bounds how often a repeat is stored anew because its first answer is missing.
+const appendRounds = 5
+
+func (s *Store) appendGroup(ctx context.Context, g *group, rounds int) ([]inbox.Outcome, error) {
 	if len(g.candidates) > 0 {
 		var commit inbox.Commit
 		timeout := s.timeout + time.Duration(g.recipients)*timePerRecipient
@@ -93,7 +99,7 @@ func (s *Store) Append(ctx context.Context, events []*inbox.Event) ([]inbox.Outc
 		}
 		s.announce(commit)
 	}
-	return s.answer(ctx, g)
+	return s.answer(ctx, g, rounds)
 }
 
 // firstAnswer is what the store remembers of a known id.
@@ -117,7 +123,7 @@ func (a *firstAnswer) repeat(event *inbox.Event) inbox.Outcome {
 }
 
 // answer gives each event of a committed group its outcome.
-func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
+func (s *Store) answer(ctx context.Context, g *group, rounds int) ([]inbox.Outcome, error) {
 	var repeats []string
 	for _, name := range g.names {
 		if c := g.named[name]; c == nil || c.status == "" {
@@ -150,19 +156,22 @@ func (s *Store) answer(ctx context.Context, g *group) ([]inbox.Outcome, error) {
 		}
 	}
 	if len(vanished) > 0 {
-		return s.appendAgain(ctx, g, vanished, outcomes)
+		return s.appendAgain(ctx, g, vanished, outcomes, rounds-1)
 	}
 	return outcomes, nil
 }
 
 // appendAgain stores the events whose ids were known at the commit, and erased
 // or pruned before their first answers were read.
-func (s *Store) appendAgain(ctx context.Context, g *group, places []int, outcomes []inbox.Outcome) ([]inbox.Outcome, error) {
+func (s *Store) appendAgain(ctx context.Context, g *group, places []int, outcomes []inbox.Outcome, rounds int) ([]inbox.Outcome, error) {
+	if rounds == 0 {
+		return nil, fmt.Errorf("%w: reads do not show events that writes find stored", inbox.ErrUnavailable)
+	}
 	events := make([]*inbox.Event, len(places))
 	for i, place := range places {
 		events[i] = g.events[place]
 	}
-	again, err := s.Append(ctx, events)
+	again, err := s.appendGroup(ctx, newGroup(events, time.Now()), rounds)
 	if err != nil {
 		// Whatever the cause, the rest of the group has been committed.
 		return nil, fmt.Errorf("%w: store forgotten events: %s", inbox.ErrUnavailable, err.Error())
