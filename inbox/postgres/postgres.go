@@ -20,6 +20,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
+	"github.com/belfry-gateway/belfry/internal/pgurl"
 	"github.com/belfry-gateway/belfry/internal/routine"
 )
 
@@ -100,7 +101,7 @@ func configure(ctx context.Context, url string) (*pgxpool.Config, error) {
 	if url == "" {
 		return nil, errors.New("the Postgres URL is empty")
 	}
-	config, err := pgxpool.ParseConfig(url)
+	config, err := pgurl.Parse(url)
 	if err != nil {
 		return nil, fmt.Errorf("read the Postgres URL: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/belfry-gateway/belfry/internal/pgurl"
 	"github.com/belfry-gateway/belfry/source"
 )
 
@@ -50,7 +51,7 @@ func New(url, name string, limits source.Limits) (*Table, error) {
 		*statement = strings.ReplaceAll(string(text), "{table}", t.name)
 	}
 
-	config, err := pgxpool.ParseConfig(url)
+	config, err := pgurl.Parse(url)
 	if err != nil {
 		return nil, fmt.Errorf("read the outbox's URL: %w", err)
 	}
