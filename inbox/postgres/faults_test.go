@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"golang.org/x/sync/errgroup"
@@ -32,6 +34,22 @@ func eventually(t *testing.T, try func() error) {
 			t.Fatal(err)
 		}
 		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func TestRefusesADatabaseThatCannotHoldEveryName(t *testing.T) {
+	// A server of its own has no ICU locale, which would rule the encoding out.
+	server, err := testenv.NewPostgres(testenv.PostgresOptions{})
+	must(t, err)
+	defer server.Close()
+	conn, err := pgx.Connect(t.Context(), server.URL())
+	must(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), "CREATE DATABASE japanese ENCODING 'EUC_JP' TEMPLATE template0")
+	must(t, err)
+	_, err = Open(t.Context(), Options{URL: server.URL() + "&dbname=japanese"})
+	if err == nil || errors.Is(err, inbox.ErrUnavailable) || !strings.Contains(err.Error(), "encoding is EUC_JP") {
+		t.Fatalf("got %v", err)
 	}
 }
 

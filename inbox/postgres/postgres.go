@@ -116,9 +116,12 @@ func configure(ctx context.Context, url string) (*pgxpool.Config, error) {
 		settings.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
 
-	pooled, err := behindPooler(ctx, settings)
+	pooled, encoding, err := inspect(ctx, settings)
 	if err != nil {
 		return nil, sqlstore.Unavailable(err)
+	}
+	if encoding != "UTF8" && encoding != "SQL_ASCII" {
+		return nil, fmt.Errorf("the database's encoding is %s, which cannot hold every name; create it with ENCODING 'UTF8'", encoding)
 	}
 	if pooled && !strings.Contains(url, "default_query_exec_mode") {
 		// A named statement would be left on another server connection.
@@ -127,15 +130,15 @@ func configure(ctx context.Context, url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// behindPooler relies on a pooler's making up the process id of its handshake.
-func behindPooler(ctx context.Context, settings *pgx.ConnConfig) (bool, error) {
+// inspect tells a pooler by its making up the process id of its handshake.
+func inspect(ctx context.Context, settings *pgx.ConnConfig) (pooled bool, encoding string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*settings.ConnectTimeout)
 	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, settings)
 	if err != nil {
-		return false, err
+		return false, "", err
 	}
 	var backend int64
-	err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&backend)
-	return backend != int64(conn.PgConn().PID()), errors.Join(err, conn.Close(ctx))
+	err = conn.QueryRow(ctx, "SELECT pg_backend_pid(), current_setting('server_encoding')", pgx.QueryExecModeExec).Scan(&backend, &encoding)
+	return backend != int64(conn.PgConn().PID()), encoding, errors.Join(err, conn.Close(ctx))
 }
