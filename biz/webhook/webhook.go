@@ -72,8 +72,8 @@ func (s *Sender) Send(ctx context.Context, hook *inbox.Webhook) inbox.WebhookRes
 	}
 	s.metrics.duration.WithLabelValues(app).Observe(time.Since(started).Seconds())
 	s.metrics.count(app, result)
-	// A destination that refuses one post is alive, and may well take the next.
-	if result != outcomeFailed {
+	// A destination that refuses one post, or whose code fails on it, is alive, and may well take the next.
+	if result != outcomeFailed || status == http.StatusInternalServerError {
 		if d.breaker.succeeded() {
 			s.log.Info("a webhook destination is back", "app", app)
 		}

@@ -110,6 +110,21 @@ func TestOnlyASickDestinationOpensTheBreaker(t *testing.T) {
 	}
 }
 
+func TestPostsThatADestinationsCodeFailsOnDelayNoOther(t *testing.T) {
+	const failing = 2 * failuresToOpen
+	var posts atomic.Int64
+	sender := newSender(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if posts.Add(1) <= failing {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	for range failing + 1 {
+		sender.Send(t.Context(), hookOf("shop"))
+	}
+	expectOutcomes(t, sender, outcomeFailed, failing)
+	expectOutcomes(t, sender, outcomeDelivered, 1)
+}
+
 func TestErrorsNameTheCauseAndNotTheURL(t *testing.T) {
 	sender := newSender(t, serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })+"/hunter2?key=hunter2")
 	for app, want := range map[string]string{"shop": "EOF", "plain": "no webhook URL"} {
