@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
@@ -122,6 +123,9 @@ func (l *loader) checkSources(cfg *Config, purpose Purpose) {
 		}
 		if err := identity.CheckName(source.Name); err != nil {
 			l.fail(key+".name", "%v", err)
+		}
+		if source.Name == inbox.SourceWebhook {
+			l.fail(key, "has the name %q, which marks the dead letters of webhooks; give it another in the file's sources", source.Name)
 		}
 		// Without apps, `belfry dev` makes the default one.
 		if runs && cfg.Apps[source.App] == nil && (len(cfg.Apps) > 0 || source.App != DefaultApp) {

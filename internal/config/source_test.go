@@ -54,6 +54,7 @@ func TestBadSources(t *testing.T) {
 		"orders":                                        "sources must be a list",
 		"[orders]":                                      "sources[0] must be a section",
 		"[{name: a}]":                                   "needs a stream or an outbox_url",
+		"[{name: webhook, " + stream + "}]":             "marks the dead letters of webhooks",
 		"[{stream: s}]":                                 "needs a Redis",
 		"[{" + stream + ", " + outbox + "}]":            "cannot have an outbox_url",
 		"[{" + outbox + ", group: g}]":                  "cannot have a redis_url or a group",
