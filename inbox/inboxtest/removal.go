@@ -17,6 +17,7 @@ var retentionTests = []test{
 var eraseTests = []test{
 	{"erasing a user leaves nothing of them", eraseUser},
 	{"erasing a tenant leaves nothing of it, though its caller leaves", eraseTenant},
+	{"a repeated erasure covers what was stored since the first began", eraseTenantAgain},
 }
 
 func retentionByCount(f *fixture) {
@@ -164,4 +165,13 @@ func eraseTenant(f *fixture) {
 	f.eraseTenant(neighbours[1])
 	equal(f, "events", f.rows("belfry_events"), 2)
 	equal(f, "a neighbour's items", f.held(neighbours[0].Inbox("carol")), []string{"theirs"})
+}
+
+func eraseTenantAgain(f *fixture) {
+	// An erasure in its last phase has passed every event and inbox.
+	_, err := f.db.SQL.Exec("INSERT INTO belfry_erasures (tenant, phase) VALUES ('" + acme.Key() + "', 3)")
+	f.must(err)
+	f.publish(Event("late", "alice"), scheduled(Event("later", "alice"), time.Hour))
+	f.eraseTenant(acme)
+	equal(f, "the tenant's name", f.tablesWith("acme"), nil)
 }

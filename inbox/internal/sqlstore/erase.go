@@ -92,12 +92,24 @@ func (s *Store) clearScope(ctx context.Context, scope []byte, size int64) (more 
 	return more, err
 }
 
-// EraseTenant implements inbox.Eraser.
+// EraseTenant implements inbox.Eraser. An erasure that is under way may have
+// passed what was stored since it began, so another follows it.
 func (s *Store) EraseTenant(ctx context.Context, tenant identity.Tenant) (done bool, err error) {
-	if err := s.exec(ctx, "begin_erasure", tenant.Key()); err != nil {
-		return false, err
+	deadline := time.Now().Add(eraseBudget)
+	for range 2 {
+		var begun []string
+		err = s.write(ctx, "begin_erasure", func(tx Tx) (err error) {
+			begun, err = column[string](tx, "begin_erasure", tenant.Key())
+			return err
+		})
+		if err != nil {
+			return false, err
+		}
+		if done, err = s.continueErasure(ctx, tenant, time.Until(deadline)); !done || len(begun) > 0 {
+			break
+		}
 	}
-	return s.continueErasure(ctx, tenant)
+	return done, err
 }
 
 // continueErasures works on the erasures of tenants that their callers left.
@@ -108,7 +120,7 @@ func (s *Store) continueErasures(ctx context.Context) error {
 		return err
 	})
 	for i := 0; i < len(tenants) && err == nil; i++ {
-		_, err = s.continueErasure(ctx, tenantKeyed(tenants[i]))
+		_, err = s.continueErasure(ctx, tenantKeyed(tenants[i]), eraseBudget)
 	}
 	return err
 }
@@ -119,9 +131,9 @@ type erasure struct {
 	reached string
 }
 
-func (s *Store) continueErasure(ctx context.Context, tenant identity.Tenant) (done bool, err error) {
+func (s *Store) continueErasure(ctx context.Context, tenant identity.Tenant, budget time.Duration) (done bool, err error) {
 	from := origin{causeTenantErased, digest(tenant.Key())}
-	return s.inChunks(ctx, eraseBudget, func(size int64) (more bool, err error) {
+	return s.inChunks(ctx, budget, func(size int64) (more bool, err error) {
 		var before erasure
 		news := inbox.Erasure{Tenant: tenant}
 		err = s.write(ctx, "erase_tenant", func(tx Tx) error {

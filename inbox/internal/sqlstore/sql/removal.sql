@@ -60,7 +60,7 @@ DELETE FROM belfry_members WHERE name || '' = ANY($1::text[]);
 DELETE FROM belfry_recipients WHERE name || '' = $1::text RETURNING event;
 
 -- name: begin_erasure
-INSERT INTO belfry_erasures (tenant) VALUES ($1::text) ON CONFLICT DO NOTHING;
+INSERT INTO belfry_erasures (tenant) VALUES ($1::text) ON CONFLICT DO NOTHING RETURNING tenant;
 
 -- name: erasures
 SELECT tenant FROM belfry_erasures WHERE tenant > '';
