@@ -53,7 +53,8 @@ type EraseHook func(Erasure)
 // works for a few seconds at most. What is then not done goes on in the
 // background, and a repeat joins in.
 type Eraser interface {
-	// EraseUser also removes the events that nobody else holds, ids included.
+	// EraseUser also removes the events that nobody else holds, and the ids of
+	// those that nobody else has had.
 	EraseUser(ctx context.Context, id identity.Inbox) (done bool, err error)
 
 	EraseTenant(ctx context.Context, tenant identity.Tenant) (done bool, err error)

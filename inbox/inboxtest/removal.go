@@ -16,6 +16,7 @@ var retentionTests = []test{
 
 var eraseTests = []test{
 	{"erasing a user leaves nothing of them", eraseUser},
+	{"erasing a user keeps an id that another user has had", eraseOneOfTwo},
 	{"erasing a tenant leaves nothing of it, though its caller leaves", eraseTenant},
 	{"a repeated erasure covers what was stored since the first began", eraseTenantAgain},
 }
@@ -135,6 +136,19 @@ func eraseUser(f *fixture) {
 	for _, position := range []inbox.Position{old.Start, old.Entries[0].Position, old.Reached} {
 		equal(f, "loss", f.replay(after(alice, position)).Loss, inbox.LossRewritten)
 	}
+}
+
+func eraseOneOfTwo(f *fixture) {
+	shared := with(Event("shared", "alice", "bob"), secret)
+	f.publish(shared)
+	f.act(bob, inbox.ActionDelete, ids(1))
+	f.eraseUser(alice)
+	equal(f, "the content", f.tablesWith("secret"), nil)
+	f.publish(shared)
+	equal(f, "bob's items after a repeat", len(f.held(bob)), 0)
+
+	f.eraseUser(bob)
+	equal(f, "events", f.rows("belfry_events"), 0)
 }
 
 func eraseTenant(f *fixture) {

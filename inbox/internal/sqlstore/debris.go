@@ -16,7 +16,8 @@ import (
 const (
 	// causePruning wipes its content, and remembers its id.
 	causePruning int64 = iota
-	// causeUserErased removes it, unless its id is remembered as retracted.
+	// causeUserErased removes it, unless its id is remembered as retracted, or
+	// another inbox has had it: there a repeat must not store it again.
 	causeUserErased
 	// causeTenantErased removes it.
 	causeTenantErased
@@ -105,12 +106,14 @@ type eventHold struct {
 	id, dueAt int64
 	status    string
 	held      bool
+	// logged says that some inbox's log has an entry for it, if only a tombstone.
+	logged bool
 }
 
 // lockHolds locks events, so that none gains a holder, and says which have one.
 func lockHolds(tx Tx, events []int64) ([]eventHold, error) {
 	tx.Exec("lock_events", events)
-	return collect(tx, "event_holds", func(e *eventHold) []any { return []any{&e.id, &e.status, &e.dueAt, &e.held} }, events)
+	return collect(tx, "event_holds", func(e *eventHold) []any { return []any{&e.id, &e.status, &e.dueAt, &e.held, &e.logged} }, events)
 }
 
 func dropUnheld(tx Tx, causes map[int64]int64) error {
@@ -122,7 +125,7 @@ func dropUnheld(tx Tx, causes map[int64]int64) error {
 	for _, event := range holds {
 		switch cause := causes[event.id]; {
 		case event.held:
-		case cause == causePruning, cause == causeUserErased && event.status == string(inbox.StatusRetracted):
+		case cause == causePruning, cause == causeUserErased && (event.logged || event.status == string(inbox.StatusRetracted)):
 			wipe = append(wipe, event.id)
 		default:
 			remove = append(remove, event.id)

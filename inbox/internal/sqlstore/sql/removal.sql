@@ -31,7 +31,8 @@ SELECT p.id, p.status, p.due_at,
     (SELECT 1 FROM belfry_entries e WHERE e.event = p.id AND e.shelf <> 0 LIMIT 1) IS NOT NULL
     OR coalesce((SELECT n.audience <> 'users' FROM belfry_plans n WHERE n.event = p.id), false)
     OR (SELECT 1 FROM belfry_recipients r WHERE r.event = p.id LIMIT 1) IS NOT NULL
-    OR p.status = 'retracted' AND (SELECT 1 FROM belfry_dead_letters d WHERE d.event = p.id LIMIT 1) IS NOT NULL
+    OR p.status = 'retracted' AND (SELECT 1 FROM belfry_dead_letters d WHERE d.event = p.id LIMIT 1) IS NOT NULL,
+    (SELECT 1 FROM belfry_entries e WHERE e.event = p.id LIMIT 1) IS NOT NULL
 FROM belfry_events p WHERE p.id = ANY($1::bigint[]);
 
 -- name: insert_debris
