@@ -43,6 +43,9 @@ type debrisRow struct {
 	origin
 }
 
+// drainedAtOnce bounds the inboxes of one transaction, since each costs a round trip.
+const drainedAtOnce = 200
+
 // clearDebris does a chunk of the debris with a scope, or of any if that is nil.
 // It says that there is more whenever it found some.
 func (s *Store) clearDebris(ctx context.Context, scope []byte, size int64) (more bool, err error) {
@@ -58,10 +61,12 @@ func (s *Store) clearDebris(ctx context.Context, scope []byte, size int64) (more
 		}
 		var cleared []int64
 		causes := map[int64]int64{}
-		room := size
+		room, drained := size, 0
 		for _, row := range rows {
 			if row.event != 0 {
 				causes[row.event] = max(causes[row.event], row.cause)
+			} else if drained++; drained > drainedAtOnce {
+				continue
 			} else if room, err = drainInbox(tx, &row, room); err != nil {
 				return err
 			} else if room == 0 {
