@@ -61,7 +61,8 @@ type DeadLetters interface {
 
 	// MarkReplayed sets ReplayedAt, once. For a letter from SourceWebhook that is
 	// the whole replay: the post is enqueued again, with its old webhook id.
-	MarkReplayed(ctx context.Context, app string, id int64) error
+	// If the letter was stored as an event, it goes with that event's retraction.
+	MarkReplayed(ctx context.Context, app string, id int64, as *Event) error
 
 	DeleteDeadLetter(ctx context.Context, app string, id int64) error
 

@@ -23,21 +23,24 @@ type Replayer struct {
 // Replay publishes the letter's event, or corrected unless that is empty, and
 // returns its id. The letter is kept, marked, so that a repeat gets the same answer.
 func (r *Replayer) Replay(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) (string, inbox.Outcome) {
-	corrected = document.Trim(corrected)
-	id, outcome := letter.EventID, inbox.Outcome{Status: inbox.StatusQueued, Replayed: !letter.ReplayedAt.IsZero()}
-	switch {
-	case letter.Source != inbox.SourceWebhook:
-		id, outcome = r.publish(ctx, letter, corrected, options)
-	case len(corrected) > 0:
-		outcome = inbox.Outcome{Err: errs.MalformedRequest.New("this dead letter is a webhook, so its replay takes no body")}
+	if corrected = document.Trim(corrected); letter.Source != inbox.SourceWebhook {
+		return r.publish(ctx, letter, corrected, options)
 	}
+	if len(corrected) > 0 {
+		return letter.EventID, inbox.Outcome{Err: errs.MalformedRequest.New("this dead letter is a webhook, so its replay takes no body")}
+	}
+	return letter.EventID, r.mark(ctx, letter, nil, inbox.Outcome{Status: inbox.StatusQueued, Replayed: !letter.ReplayedAt.IsZero()})
+}
+
+// mark records a replay that succeeded, and returns its outcome.
+func (r *Replayer) mark(ctx context.Context, letter *inbox.DeadLetter, stored *inbox.Event, outcome inbox.Outcome) inbox.Outcome {
 	if outcome.Err != nil {
-		return id, outcome
+		return outcome
 	}
-	if err := r.Letters.MarkReplayed(ctx, letter.App, letter.ID); err != nil {
-		return id, inbox.Outcome{Err: fmt.Errorf("mark the dead letter as replayed: %w", err)}
+	if err := r.Letters.MarkReplayed(ctx, letter.App, letter.ID, stored); err != nil {
+		return inbox.Outcome{Err: fmt.Errorf("mark the dead letter as replayed: %w", err)}
 	}
-	return id, outcome
+	return outcome
 }
 
 func (r *Replayer) publish(ctx context.Context, letter *inbox.DeadLetter, raw []byte, options event.Options) (string, inbox.Outcome) {
@@ -54,5 +57,9 @@ func (r *Replayer) publish(ctx context.Context, letter *inbox.DeadLetter, raw []
 		// No id keeps a live event from repeating.
 		return parsed.ID, inbox.Outcome{Status: inbox.StatusSent, Recipients: len(parsed.Users), Replayed: true}
 	}
-	return parsed.ID, r.Publisher.Publish(ctx, []*event.Event{parsed})[0]
+	var stored *inbox.Event
+	if !parsed.Live {
+		stored = &parsed.Event
+	}
+	return parsed.ID, r.mark(ctx, letter, stored, r.Publisher.Publish(ctx, []*event.Event{parsed})[0])
 }

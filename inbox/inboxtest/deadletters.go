@@ -4,7 +4,10 @@ import (
 	"github.com/belfry-gateway/belfry/inbox"
 )
 
-var letterTests = []test{{"dead letters are kept once, and per app", deadLetters}}
+var letterTests = []test{
+	{"dead letters are kept once, and per app", deadLetters},
+	{"a replayed letter goes with its event's retraction", retractedLetters},
+}
 
 func letter(key, tenant string, users ...string) inbox.DeadLetter {
 	return inbox.DeadLetter{
@@ -48,9 +51,9 @@ func deadLetters(f *fixture) {
 
 	_, err := f.store.DeadLetter(f.ctx, "blog", want.ID)
 	f.fails(err, inbox.ErrDeadLetterNotFound)
-	f.fails(f.store.MarkReplayed(f.ctx, "blog", want.ID), inbox.ErrDeadLetterNotFound)
+	f.fails(f.store.MarkReplayed(f.ctx, "blog", want.ID, nil), inbox.ErrDeadLetterNotFound)
 	f.fails(f.store.DeleteDeadLetter(f.ctx, "blog", want.ID), inbox.ErrDeadLetterNotFound)
-	f.must(f.store.MarkReplayed(f.ctx, "shop", want.ID))
+	f.must(f.store.MarkReplayed(f.ctx, "shop", want.ID, nil))
 	got, err := f.store.DeadLetter(f.ctx, "shop", want.ID)
 	f.must(err)
 	equal(f, "replayed", got.ReplayedAt.IsZero(), false)
@@ -63,4 +66,16 @@ func deadLetters(f *fixture) {
 	counts, err := f.store.CountDeadLetters(f.ctx)
 	f.must(err)
 	equal(f, "counts", counts, map[string]int64{"shop": 3, "blog": 1})
+}
+
+func retractedLetters(f *fixture) {
+	f.must(f.store.AddDeadLetters(f.ctx, []inbox.DeadLetter{letter("secret-before", "acme"), letter("secret-after", "acme"), letter("kept", "acme")}))
+	letters, _ := f.letters(inbox.DeadLetterQuery{App: "shop"})
+	corrected := Event("corrected", "alice")
+	f.publish(corrected)
+	f.must(f.store.MarkReplayed(f.ctx, "shop", letters[0].ID, corrected))
+	f.must(f.store.Retract(f.ctx, acme, corrected.ID))
+	f.must(f.store.MarkReplayed(f.ctx, "shop", letters[1].ID, corrected))
+	equal(f, "the letters' content", f.tablesWith("secret"), nil)
+	equal(f, "letters", f.rows("belfry_dead_letters"), 1)
 }

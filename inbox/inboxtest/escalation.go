@@ -122,8 +122,8 @@ func escalationRetries(f *fixture) {
 	}
 
 	healthy.Store(true)
-	f.must(f.store.MarkReplayed(f.ctx, "shop", got.ID))
-	f.must(f.store.MarkReplayed(f.ctx, "shop", got.ID))
+	f.must(f.store.MarkReplayed(f.ctx, "shop", got.ID, nil))
+	f.must(f.store.MarkReplayed(f.ctx, "shop", got.ID, nil))
 	f.awaitJobs()
 	attempts := destination.seen()
 	equal(f, "posts of the replay", len(attempts)-int(calls.Load()), 1)

@@ -155,7 +155,7 @@ func eraseTenant(f *fixture) {
 	f.spreadAlice()
 	f.publish(Event("wide", numbered("u", 120)...), scheduled(toTopic(with(Event("topic"), secret)), time.Hour))
 	letters, _ := f.letters(inbox.DeadLetterQuery{App: "shop"})
-	f.must(f.store.MarkReplayed(f.ctx, "shop", letters[0].ID))
+	f.must(f.store.MarkReplayed(f.ctx, "shop", letters[0].ID, nil))
 	neighbours := []identity.Tenant{{App: "shop", Name: "acmf"}, {App: "shop", Name: "acm"}, {App: "shops", Name: "acm"}}
 	for _, tenant := range neighbours {
 		f.publish(with(Event("theirs", "carol"), func(e *inbox.Event) { e.Tenant = tenant }))

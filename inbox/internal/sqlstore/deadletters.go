@@ -141,13 +141,27 @@ func lockLetter(tx Tx, app string, id int64) (replayedAt int64, job []byte, err 
 }
 
 // MarkReplayed implements inbox.DeadLetters.
-func (s *Store) MarkReplayed(ctx context.Context, app string, id int64) error {
-	return s.change(ctx, "replay_dead_letter", func(book *ledger) error {
+func (s *Store) MarkReplayed(ctx context.Context, app string, id int64, as *inbox.Event) error {
+	return s.change(ctx, "replay_dead_letter", func(book *ledger) (err error) {
+		// The event is locked first, as its retraction does it.
+		var events []eventRow
+		if as != nil {
+			if events, err = lockEvents(book.tx, "lock_event", nameIn(as.Tenant, as.ID)); err != nil {
+				return err
+			}
+		}
 		replayedAt, args, err := lockLetter(book.tx, app, id)
 		if err != nil || replayedAt != 0 {
 			return err
 		}
 		book.tx.Exec("mark_replayed", id, book.now)
+		for i := range events {
+			if events[i].status == string(inbox.StatusRetracted) {
+				deleteLetters(book.tx, []int64{id})
+			} else {
+				book.tx.Exec("link_letter", id, events[i].id)
+			}
+		}
 		if len(args) == 0 {
 			return nil
 		}

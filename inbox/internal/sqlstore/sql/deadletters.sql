@@ -40,6 +40,9 @@ SELECT app, replayed_at, job FROM belfry_dead_letters WHERE id = $1::bigint FOR 
 -- name: mark_replayed
 UPDATE belfry_dead_letters SET replayed_at = $2::bigint WHERE id = $1::bigint;
 
+-- name: link_letter
+UPDATE belfry_dead_letters SET event = $2::bigint WHERE id = $1::bigint;
+
 -- name: delete_letters
 DELETE FROM belfry_dead_letters WHERE id = ANY($1::bigint[]);
 
