@@ -83,6 +83,20 @@ func TestOutboxNeverSkipsALateCommit(t *testing.T) {
 	expect(t, reader, "1")
 }
 
+func TestOutboxAsksForMoreRowsOnlyAsItGetsThem(t *testing.T) {
+	t.Parallel()
+	o := newTable(t, testenv.PostgresURL(t), "events")
+	limits := roomy
+	limits.BatchEntries = 100
+	reader := acquire(t, o.open(t, limits))
+	o.do(t, "INSERT INTO events (event) SELECT to_json(n) FROM generate_series(1, 300) AS n")
+	for _, want := range []int{32, 64, 100, 100} {
+		if entries, err := reader.Fetch(t.Context()); err != nil || len(entries) != want {
+			t.Fatalf("got %d rows and %v, want %d", len(entries), err, want)
+		}
+	}
+}
+
 func TestOutboxThatIsMadeAnewLosesNoRow(t *testing.T) {
 	t.Parallel()
 	o := newTable(t, testenv.PostgresURL(t), "events")

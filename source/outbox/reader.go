@@ -22,6 +22,11 @@ const (
 	lastPause  = 50 * time.Millisecond
 )
 
+// Postgres converts every row that a read may return before it can bound their
+// bytes. So a read asks for twice as many as the last one got, and for fewestRows
+// after a failure, which many large rows may have caused.
+const fewestRows = 32
+
 // row names one version of a row.
 type row struct {
 	id      int64
@@ -35,6 +40,7 @@ type reader struct {
 	// Fetch's own. The rows up to inheritedThrough were there before this reader.
 	inheriting       bool
 	inheritedThrough int64
+	lastRead         int
 
 	mu sync.Mutex
 	// inHand are the rows that were fetched and are not deleted yet.
@@ -76,6 +82,8 @@ func (r *reader) read(ctx context.Context) ([]source.Entry, error) {
 	r.mu.Unlock()
 
 	limits := r.table.limits
+	rowLimit := min(max(2*r.lastRead, fewestRows), limits.BatchEntries)
+	r.lastRead = 0
 	var entries []source.Entry
 	err := r.table.query(ctx, func(rows pgx.Rows) error {
 		var id int64
@@ -93,10 +101,11 @@ func (r *reader) read(ctx context.Context) ([]source.Entry, error) {
 		defer r.mu.Unlock()
 		r.inHand[row{id, entry.Receipt}] = struct{}{}
 		return nil
-	}, r.table.sql.fetch, ids, versions, limits.BatchEntries, limits.EntryBytes, limits.BatchBytes)
+	}, r.table.sql.fetch, ids, versions, rowLimit, limits.EntryBytes, limits.BatchBytes)
 	if err != nil {
 		return nil, err
 	}
+	r.lastRead = len(entries)
 	return entries, nil
 }
 
