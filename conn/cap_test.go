@@ -81,6 +81,8 @@ func TestPollCanBeEvicted(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		time.AfterFunc(time.Second, func() { r.open(SSE, Request{Inbox: ada}) })
 		r.expectPoll("0", time.Minute, time.Second, "[synced close 4409 evicted]")
+		// The poll is answered before the stream that evicts it has opened.
+		synctest.Wait()
 	}, withCap(1, config.CapEvict))
 }
 
