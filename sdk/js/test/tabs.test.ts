@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { expectStatus, expectTitles, setUp, snapshotOf } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
-import { numbered } from "./support/gateway.js";
+import { numbered, signToken } from "./support/gateway.js";
 
 const { gateway, scene } = await setUp();
 
@@ -45,6 +45,23 @@ describe("tabs and users", { concurrency: 2 }, () => {
     await eventually(() => gateway.connections(user), 1);
     await publish("thawed");
     for (const page of [leader, other]) await expectTitles(page, ["thawed", "while frozen"]);
+  });
+
+  test("a tab takes over from one whose token is dead, without reporting that as its own failure", async (t) => {
+    const { open, publish, user } = await scene(t);
+    const openWith = (seconds: number) =>
+      open(`<script src="${gateway.url}/sdk/belfry.js"></script><script>
+        client = new Belfry({ url: "${gateway.url}", getToken: () => "${signToken({ sub: user }, seconds)}" });
+        heard = [];
+        client.subscribe(() => heard.push(client.getSnapshot().connection.error?.reason));
+        client.connect();
+      </script>`);
+    await expectStatus(await openWith(-60), "offline");
+    const fresh = await openWith(600);
+    await expectStatus(fresh, "online");
+    await publish("news");
+    await expectTitles(fresh, ["news"]);
+    assert.equal(await fresh.evaluate(() => heard.includes("token_expired")), false);
   });
 
   test("logging in as another user without a page load leaves nothing of the first", async (t) => {

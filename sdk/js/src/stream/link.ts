@@ -35,8 +35,11 @@ export class Link {
   /** Gives up the lock, or the place in its queue. */
   #claim?: AbortController;
   #timer?: Timer;
+  #takeover?: Timer;
   #joining = false;
   #failures = 0;
+  /** How often this tab has taken the lead to try its own token, since any tab was last online. */
+  #turns = 0;
 
   constructor(api: Api, store: Store, deliver: (frame: Frame, after?: string) => void) {
     this.#api = api;
@@ -57,6 +60,7 @@ export class Link {
 
   close(): void {
     this.#life.abort();
+    this.#cancelTakeover();
     clearTimeout(this.#timer);
     this.#stream?.close();
     this.#channel?.close();
@@ -122,6 +126,7 @@ export class Link {
   }
 
   #lead(): void {
+    this.#cancelTakeover();
     clearTimeout(this.#timer);
     const store = this.#store;
     this.#stream = new Stream(this.#api, {
@@ -132,10 +137,11 @@ export class Link {
         this.#deliver(frame, after);
       },
       connection: (connection) => {
-        store.setConnection(connection);
+        this.#setConnection(connection);
         this.#postState();
       },
     });
+    this.#stream.restart(this.#turns);
   }
 
   /** A leader that does not answer is frozen, as phones do to tabs in the background, and loses the lock. */
@@ -156,9 +162,34 @@ export class Link {
     this.#timer = setTimeout(() => this.#ask("state"), checkEvery);
     if (place) this.#store.apply(place, undefined);
     if (connection) {
-      this.#store.setConnection({ ...connection, error: error && new BelfryError(error.reason, error.message, error) });
+      this.#follow({ ...connection, error: error && new BelfryError(error.reason, error.message, error) });
     }
     if (frame) this.#deliver(frame, after);
+  }
+
+  /** Each tab has its own token, so the leader's being dead is no failure here until this one has been tried. */
+  #follow(connection: Connection): void {
+    const deadToken = connection.error?.reason.startsWith("token_");
+    if (deadToken && connection.status === "offline") {
+      this.#takeover ??= setTimeout(() => {
+        this.#turns++;
+        this.#queue(true);
+      }, backoff(this.#turns));
+    }
+    this.#setConnection(deadToken && !this.#turns ? { status: "connecting" } : connection);
+  }
+
+  #setConnection(connection: Connection): void {
+    if (connection.status === "online" || connection.status === "closed") {
+      this.#cancelTakeover();
+      this.#turns = 0;
+    }
+    this.#store.setConnection(connection);
+  }
+
+  #cancelTakeover(): void {
+    clearTimeout(this.#takeover);
+    this.#takeover = undefined;
   }
 
   #postState(): void {

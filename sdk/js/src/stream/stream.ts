@@ -27,7 +27,7 @@ export class Stream {
   #failures = 0;
   /** No transport has worked in the last round, so the next to work may not be the best that can. */
   #outage = false;
-  #state: "trying" | "waiting" | "stopped" = "trying";
+  #state: "trying" | "waiting" | "stopped" = "stopped";
   #current?: AbortController;
   #deadline = 0;
   #retry?: Timer;
@@ -37,12 +37,11 @@ export class Stream {
     this.#api = api;
     this.#owner = owner;
     this.#order = api.options.transports ?? ["websocket", "sse", "poll"];
-    this.restart();
   }
 
-  /** Starts over at once, with the best transport. */
-  restart(): void {
-    this.#failures = 0;
+  /** Starts at once, with the best transport. `failures` carries on a backoff that began before this stream. */
+  restart(failures = 0): void {
+    this.#failures = failures;
     this.#owner.connection({ status: "connecting" });
     void this.#try(0);
   }

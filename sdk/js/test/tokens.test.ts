@@ -1,0 +1,19 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { signToken } from "./support/gateway.js";
+import { simulate, simulateTabs } from "./support/simulation.js";
+
+test("tabs whose tokens are all refused take turns, and back off", async (t) => {
+  const { gateway, connect, pass } = simulate(t);
+  simulateTabs(t);
+  gateway.refuses = true;
+  const tabs = [1, 2, 3].map(() => connect(() => signToken({ sub: "ada" })));
+  await pass(120);
+  gateway.requests = 0;
+  await pass(150);
+  // At the longest backoff, 15 s or more lie between a tab's turns, and between a leader's tries.
+  assert.ok(gateway.requests <= (tabs.length + 1) * 11, `${gateway.requests} requests`);
+  gateway.refuses = false;
+  await pass(31);
+  for (const tab of tabs) assert.equal(tab.getSnapshot().connection.status, "online");
+});
