@@ -64,6 +64,21 @@ describe("tabs and users", { concurrency: 2 }, () => {
     assert.equal(await fresh.evaluate(() => heard.includes("token_expired")), false);
   });
 
+  test("the tabs of a disconnected user stay closed when the leader goes, until connect()", async (t) => {
+    const { openClient, user } = await scene(t);
+    const leader = await openClient();
+    await expectStatus(leader, "online");
+    const other = await openClient();
+    await expectStatus(other, "online");
+    await gateway.call("POST", `users/disconnect?user=${user}`);
+    await expectStatus(other, "closed");
+    await leader.close();
+    await eventually(() => other.evaluate(async () => (await navigator.locks.query()).pending?.length), 0);
+    assert.equal((await snapshotOf(other)).connection.status, "closed");
+    await other.evaluate(() => client.connect());
+    await expectStatus(other, "online");
+  });
+
   test("logging in as another user without a page load leaves nothing of the first", async (t) => {
     const { openClient, publish, user } = await scene(t);
     const second = `${user}-second`;

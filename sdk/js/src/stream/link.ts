@@ -141,12 +141,14 @@ export class Link {
         this.#postState();
       },
     });
-    this.#stream.restart(this.#turns);
+    // What the gateway told the last leader not to retry waits for `connect()` here too.
+    if (store.connection.status !== "closed") this.#stream.restart(this.#turns);
   }
 
   /** A leader that does not answer is frozen, as phones do to tabs in the background, and loses the lock. */
   #ask(ask: Message["ask"]): void {
     this.#post({ ask });
+    if (ask === "resume") this.#reopen();
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#queue(true), this.#api.timeout * (0.5 + Math.random() / 2));
   }
@@ -157,6 +159,7 @@ export class Link {
       if (ask) this.#postState();
       return;
     }
+    if (ask === "resume") this.#reopen();
     if (ask) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#ask("state"), checkEvery);
@@ -185,6 +188,11 @@ export class Link {
       this.#turns = 0;
     }
     this.#store.setConnection(connection);
+  }
+
+  /** Keeps a `connect()` that the leader may not live to hear. */
+  #reopen(): void {
+    if (this.#store.connection.status === "closed") this.#store.setConnection({ status: "connecting" });
   }
 
   #cancelTakeover(): void {
