@@ -35,6 +35,7 @@ export class Tokens {
   /** When the token should be replaced, by `Date.now()`. */
   refreshAt = 0;
   #token?: string;
+  #usableUntil = 0;
   #fetching?: Promise<string>;
   readonly #fetch?: () => Promise<string>;
   readonly #onOtherIdentity: () => void;
@@ -44,7 +45,14 @@ export class Tokens {
     this.#onOtherIdentity = onOtherIdentity;
   }
 
-  async get(): Promise<string | undefined> {
+  /** A fresh token, or if none can be had, the held one while the gateway may still take it. */
+  get(): Promise<string | undefined> {
+    return this.fresh().catch((error) =>
+      error.reason !== "cancelled" && Date.now() < this.#usableUntil ? this.#token : Promise.reject(error),
+    );
+  }
+
+  async fresh(): Promise<string | undefined> {
     if (!this.#fetch || Date.now() < this.refreshAt) return this.#token;
     this.#fetching ??= this.#fetch()
       .then((token) => this.#accept(token))
@@ -57,7 +65,7 @@ export class Tokens {
 
   /** Reports that the gateway refused a token. */
   refused(token: string | undefined): void {
-    if (token === this.#token) this.refreshAt = 0;
+    if (token === this.#token) this.refreshAt = this.#usableUntil = 0;
   }
 
   #accept(token: string): string {
@@ -69,7 +77,9 @@ export class Tokens {
       this.#onOtherIdentity();
       throw cancelled();
     }
-    this.refreshAt = Date.now() + Math.max(500, remaining(claims) * 0.7);
+    const left = remaining(claims);
+    this.refreshAt = Date.now() + Math.max(500, left * 0.7);
+    this.#usableUntil = Date.now() + left;
     this.#token = token.trim();
     return this.#token;
   }

@@ -17,3 +17,17 @@ test("tabs whose tokens are all refused take turns, and back off", async (t) => 
   await pass(31);
   for (const tab of tabs) assert.equal(tab.getSnapshot().connection.status, "online");
 });
+
+for (const end of ["expires", "is refused"]) {
+  test(`while getToken fails, the held token serves until it ${end}`, async (t) => {
+    const { gateway, connect, pass } = simulate(t);
+    let calls = 0;
+    const client = connect(() => (calls++ ? Promise.reject(new Error("down")) : signToken({ sub: "ada" }, 100)));
+    await pass(80);
+    assert.ok(calls > 1 && calls < 10, `${calls} calls of getToken`);
+    await client.act("read", "1");
+    if (end === "expires") await pass(21);
+    else gateway.refuses = true;
+    await assert.rejects(client.act("read", "1"), { reason: "token_unavailable" });
+  });
+}

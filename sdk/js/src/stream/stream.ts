@@ -136,7 +136,7 @@ export class Stream {
       };
       // The old token is still good for a while, so a failure here need not end the stream.
       const wait = failures ? backoff(failures - 1) : api.tokens.refreshAt - Date.now();
-      refresh = setTimeout(() => api.tokens.get().then(renew, () => keepTokenFresh(failures + 1)), wait);
+      refresh = setTimeout(() => api.tokens.fresh().then(renew, () => keepTokenFresh(failures + 1)), wait);
     };
 
     let error = new BelfryError("network", "the connection was lost");
