@@ -54,8 +54,9 @@ export class Api {
       ...(body && { method: "POST", body: JSON.stringify(body), keepalive: true }),
     });
     if (reply.ok) return reply;
-    if (reply.status === 401) this.tokens.refused(token);
-    throw await refusal(reply);
+    const error = await refusal(reply);
+    if (reply.status === 401) this.tokens.refused(token, error);
+    throw error;
   }
 
   list(query: ListQuery): Promise<Page> {

@@ -32,6 +32,8 @@ export class Belfry implements InboxList {
   #api?: Api;
   #link?: Link;
   #reconnect?: Timer;
+  /** Changes of identity since the client was last online. */
+  #switches = 0;
 
   readonly subscribe: InboxList["subscribe"] = this.list().subscribe;
   readonly getSnapshot: InboxList["getSnapshot"] = this.list().getSnapshot;
@@ -115,16 +117,20 @@ export class Belfry implements InboxList {
   /** The wait keeps a source of ever different tokens from causing a busy loop. */
   #switchIdentity(): void {
     const paused = !this.#link;
+    if (this.#store.connection.status === "online") this.#switches = 0;
+    // One refusal is routine, as when a token has expired during sleep.
+    const error = this.#switches ? this.#api?.tokens.refusal : undefined;
     this.close();
     if (paused) return;
-    this.#store.setConnection({ status: "connecting" });
-    this.#reconnect = setTimeout(() => this.connect(), backoff(0));
+    this.#store.setConnection({ status: error ? "offline" : "connecting", error });
+    this.#reconnect = setTimeout(() => this.connect(), backoff(this.#switches++));
   }
 
   #deliver(frame: Frame, after?: string): void {
     const isNew = this.#store.apply(frame, after);
     // What is stored between two polls, or while SSE changes its token, is replayed but is news all the same.
     const wasAway = this.#store.connection.status !== "online";
+    if (frame.kind === "synced") this.#switches = 0;
     this.#emit("frame", frame);
     if (frame.kind === "live") this.#emit("live", frame.event);
     if (frame.kind === "notification" && isNew) {

@@ -34,6 +34,8 @@ export class Tokens {
   identity?: string;
   /** When the token should be replaced, by `Date.now()`. */
   refreshAt = 0;
+  /** Why the gateway refused the held token, if it has. */
+  refusal?: BelfryError;
   #token?: string;
   #usableUntil = 0;
   #fetching?: Promise<string>;
@@ -64,8 +66,10 @@ export class Tokens {
   }
 
   /** Reports that the gateway refused a token. */
-  refused(token: string | undefined): void {
-    if (token === this.#token) this.refreshAt = this.#usableUntil = 0;
+  refused(token: string | undefined, refusal: BelfryError): void {
+    if (token !== this.#token) return;
+    this.refreshAt = this.#usableUntil = 0;
+    this.refusal = refusal;
   }
 
   #accept(token: string): string {
@@ -80,6 +84,7 @@ export class Tokens {
     const left = remaining(claims);
     this.refreshAt = Date.now() + Math.max(500, left * 0.7);
     this.#usableUntil = Date.now() + left;
+    this.refusal = undefined;
     this.#token = token.trim();
     return this.#token;
   }

@@ -31,3 +31,24 @@ for (const end of ["expires", "is refused"]) {
     await assert.rejects(client.act("read", "1"), { reason: "token_unavailable" });
   });
 }
+
+test("refused tokens that each have a claim of their own back off, until one is taken", async (t) => {
+  const { gateway, connect, pass } = simulate(t);
+  let calls = 0;
+  gateway.refuses = true;
+  const client = connect(() => signToken({ sub: "ada", token_id: ++calls }));
+  const errors = new Set<string | undefined>();
+  client.subscribe(() => errors.add(client.getSnapshot().connection.error?.message));
+  await pass(60);
+  assert.ok(calls <= 20, `${calls} calls of getToken`);
+  assert.ok(errors.has("the cause"));
+
+  gateway.refuses = false;
+  await pass(31);
+  assert.equal(client.getSnapshot().connection.status, "online");
+  gateway.refuses = true;
+  await assert.rejects(client.act("read", "1"), { reason: "cancelled" });
+  gateway.refuses = false;
+  await pass(2);
+  assert.equal(client.getSnapshot().connection.status, "online");
+});

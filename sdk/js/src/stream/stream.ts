@@ -104,9 +104,10 @@ export class Stream {
         if (frame.kind === "synced" || frame.kind === "notification") ack ??= setTimeout(sendAck, ackDelay);
         if (frame.kind === "close") {
           mayRetry = frame.retry;
-          if (frame.code === 4401) api.tokens.refused(attempt.token);
           const details = { status: frame.code, retryAfter: frame.code === 4429 ? slowRetry : 0 };
-          current.abort(new BelfryError(frame.reason, `the gateway closed the stream: ${frame.reason}`, details));
+          const error = new BelfryError(frame.reason, `the gateway closed the stream: ${frame.reason}`, details);
+          if (frame.code === 4401) api.tokens.refused(attempt.token, error);
+          current.abort(error);
         }
       },
     };
