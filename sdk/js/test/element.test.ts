@@ -98,6 +98,13 @@ describe("<belfry-inbox>", { concurrency: 2 }, () => {
     await expectText(page, ".toast", []);
   });
 
+  test("with no-toasts, still announces what is new to screen readers", async (t) => {
+    const { page, publish } = await openInbox(t, [], "no-toasts");
+    await publish("news");
+    await expectText(page, "div.spoken[role=status]", ["news"]);
+    assert.equal(await page.locator(".toast").count(), 0);
+  });
+
   test("scrolls through 200 items, and marks them all read", async (t) => {
     const { page, user } = await openInbox(t, numbered(200), "open");
     await eventually(async () => {

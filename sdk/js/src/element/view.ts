@@ -133,9 +133,9 @@ export class View implements PanelHost {
 
   #announce(item: Item, replayed: boolean): void {
     const wanted = this.#emit("notification", { item, replayed });
-    if (!wanted || replayed || item.read || document.hidden || this.#element.hasAttribute("no-toasts")) return;
+    if (!wanted || replayed || item.read || document.hidden) return;
     setText(this.#spoken, item.title || item.body || item.type);
-    if (!this.#showing) this.#toasts.add(item);
+    if (!this.#showing && !this.#element.hasAttribute("no-toasts")) this.#toasts.add(item);
   }
 
   #render(force: boolean): void {
