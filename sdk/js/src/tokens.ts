@@ -5,7 +5,7 @@ const volatileClaims = /^(exp|iat|nbf|jti|auth_time|nonce|[acs]t?_hash|sid|sessi
 
 const day = 86_400_000;
 
-function claimsOf(token: string): Record<string, unknown> | undefined {
+export function claimsOf(token: string): Record<string, unknown> | undefined {
   try {
     const payload = atob((token.split(".")[1] ?? "").replace(/-/g, "+").replace(/_/g, "/"));
     // Long integers are quoted, or two ids above 2^53 could become one.

@@ -56,6 +56,30 @@ describe("<belfry-inbox>", { concurrency: 2 }, () => {
     assert.equal((await page.getByRole("dialog").boundingBox())?.width, 400);
   });
 
+  test("reports what is wrong with its token", async (t) => {
+    const { open, user } = await scene(t);
+    site.files.set(`/${user}.html`, "<!doctype html><p>Log in. Please.");
+    site.files.set(`/${user}.json`, JSON.stringify({ access_token: signToken({ sub: user }) }));
+    const nameless = signToken({ user });
+    const refusal = await fetch(`${gateway.url}/v1/inbox`, { headers: { Authorization: `Bearer ${nameless}` } });
+    const notJwt = 'token-url must answer a JWT, alone or as {"token": "..."}';
+    const causes = {
+      [`token="${nameless}"`]: (await refusal.json()).error.message,
+      'token="undefined"': "token must be a JWT",
+      [`token-url="/${user}.html"`]: notJwt,
+      [`token-url="/${user}.json"`]: notJwt,
+    };
+    const page = await open(`<script>
+        addEventListener("belfry-error", ({ target, detail }) => (target.title ||= detail.error.message));
+      </script>
+      <script src="${gateway.url}/sdk/belfry.js"></script>
+      ${Object.keys(causes).map((attribute) => `<belfry-inbox ${attribute}></belfry-inbox>`)}`);
+    await eventually(
+      () => page.locator("belfry-inbox").evaluateAll((all) => all.map((inbox) => inbox.getAttribute("title"))),
+      Object.values(causes),
+    );
+  });
+
   test("shows markup as text, and links only to web pages", async (t) => {
     const markup = "<b>bold</b> & <img src=x>";
     const urls = [

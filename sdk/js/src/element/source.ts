@@ -1,15 +1,25 @@
 import { Belfry } from "../client.js";
-import { identityOf } from "../tokens.js";
+import { claimsOf, identityOf } from "../tokens.js";
 import type { Options } from "../types.js";
+
+/** The client's own check would blame `getToken`, which the page has not set. */
+function requireJwt(token: string, complaint: string): string {
+  if (!claimsOf(token)) throw new Error(complaint);
+  return token;
+}
 
 /** Takes `{"token": "..."}`, or the token alone. */
 async function fetchToken(url: string): Promise<string> {
   const reply = await fetch(url, { cache: "no-store" });
   if (!reply.ok) throw new Error(`token-url answered HTTP ${reply.status}`);
-  const text = (await reply.text()).trim();
-  if (!/^[{"]/.test(text)) return text;
-  const value = JSON.parse(text);
-  return value.token ?? value;
+  let token = (await reply.text()).trim();
+  try {
+    const value = JSON.parse(token);
+    token = value.token ?? value;
+  } catch {
+    // A token alone is not JSON.
+  }
+  return requireJwt(token, 'token-url must answer a JWT, alone or as {"token": "..."}');
 }
 
 /** The client that an element makes from its attributes. It is replaced only if they may name another inbox. */
@@ -29,7 +39,7 @@ export class OwnClient {
 
     let getToken = givenGetToken;
     if (tokenUrl) getToken ??= () => fetchToken(tokenUrl);
-    if (token) getToken ??= () => element.getAttribute("token") ?? "";
+    if (token) getToken ??= () => requireJwt(element.getAttribute("token") ?? "", "token must be a JWT");
     if (!getToken && !cookie) return undefined;
     this.#client = new Belfry({ url: url ?? defaultUrl ?? "", app, getToken });
     this.#client.connect();

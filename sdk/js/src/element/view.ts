@@ -1,6 +1,7 @@
 import type { Belfry } from "../client.js";
+import type { BelfryError } from "../error.js";
 import type { Timer } from "../time.js";
-import type { Action, Filter, InboxList, Item } from "../types.js";
+import type { Action, Filter, InboxList, Item, Snapshot } from "../types.js";
 import { h, icon, reveal, set, setText } from "./dom.js";
 import { Panel, type PanelHost } from "./panel.js";
 import { defaultStrings, type Strings, timeFormat } from "./strings.js";
@@ -9,6 +10,13 @@ import { Toasts } from "./toasts.js";
 
 const gap = 8;
 let sheet: CSSStyleSheet | undefined;
+
+/** A stream is refused with only a reason, so the list's refusal, which says what is wrong, is worth waiting for. */
+function connectionError({ connection, loading, error }: Snapshot): BelfryError | undefined {
+  if (connection.error?.status !== 4401) return connection.error;
+  if (loading) return undefined;
+  return error?.status === 401 ? error : connection.error;
+}
 
 /** All that is inside the element's shadow root, and its ties to a client. */
 export class View implements PanelHost {
@@ -148,7 +156,7 @@ export class View implements PanelHost {
     // The client has dropped its items, as it does at a log-out.
     if (snapshot?.loading && !unread) this.#forget();
 
-    const error = snapshot?.connection.error;
+    const error = snapshot && connectionError(snapshot);
     if (error && error.reason !== this.#lastError && this.#emit("error", { error })) console.warn(error);
     this.#lastError = snapshot?.connection.status === "online" ? undefined : (error?.reason ?? this.#lastError);
 
