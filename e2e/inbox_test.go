@@ -50,10 +50,17 @@ func TestInbox(t *testing.T) {
 			"replace, edit and retract":                replaceEditAndRetract,
 			"expiry and pruning come as deletes":       expiryAndPruningComeAsDeletes,
 			"bad actions name their cause":             badActionsNameTheirCause,
+			"a page names its inbox":                   aPageNamesItsInbox,
 		} {
 			t.Run(name, func(t *testing.T) { test(t, d) })
 		}
 	})
+}
+
+func aPageNamesItsInbox(t *testing.T, d *deployment) {
+	query := url.Values{"user": {`Zoë "Z" \`}}
+	d.call(t, "GET", "/v1/inbox?"+query.Encode(), "").expect(t, 200, `"tenant":"default"`, `"user":"Zoë \"Z\" \\"`)
+	d.call(t, "GET", "/v1/inbox?tenant=acme&user=42", "").expect(t, 200, `"tenant":"acme"`, `"user":"42"`)
 }
 
 func markAllReadLeavesANewerItemUnread(t *testing.T, d *deployment) {

@@ -586,8 +586,10 @@ components:
         unseen: { type: integer, format: int64 }
     InboxPage:
       type: object
-      required: [items, next, cursor, version, counts]
+      required: [items, next, cursor, version, counts, tenant, user]
       properties:
+        tenant: { type: string }
+        user: { type: string, description: "With `tenant`, whose inbox this is. A client whose cookie may change sends both as parameters of later calls." }
         items: { type: array, items: { $ref: "#/components/schemas/Item" } }
         next: { type: string, nullable: true }
         cursor: { type: string }

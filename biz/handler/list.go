@@ -2,6 +2,7 @@ package handler
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"strconv"
 
@@ -28,7 +29,11 @@ func (api *API) ListInbox(ctx context.Context, c *app.RequestContext, params mod
 	if err != nil {
 		return err
 	}
-	replyEncoded(c, http.StatusOK, encodeListing(id, listing))
+	body, err := encodeListing(id, listing)
+	if err != nil {
+		return err
+	}
+	replyEncoded(c, http.StatusOK, body)
 	return nil
 }
 
@@ -71,8 +76,16 @@ func itemNumbers(field string, ids []string) ([]int64, error) {
 
 // encodeListing writes a model.InboxPage with the encoder that frames use, so
 // that an item has the same bytes in both.
-func encodeListing(id identity.Inbox, listing inbox.Listing) []byte {
-	size := frame.Overhead
+func encodeListing(id identity.Inbox, listing inbox.Listing) ([]byte, error) {
+	tenant, err := json.Marshal(id.Tenant)
+	if err != nil {
+		return nil, err
+	}
+	user, err := json.Marshal(id.User)
+	if err != nil {
+		return nil, err
+	}
+	size := frame.Overhead + len(tenant) + len(user)
 	for _, item := range listing.Items {
 		size += frame.Overhead + item.Size()
 	}
@@ -92,7 +105,9 @@ func encodeListing(id identity.Inbox, listing inbox.Listing) []byte {
 	body = frame.AppendCursor(append(body, `,"cursor":"`...), id.Hash(), head.Position)
 	body = strconv.AppendInt(append(body, `","version":`...), head.Seq, 10)
 	body = frame.AppendCounts(append(body, `,"counts":`...), head.Counts, head.Seq)
-	return append(body, "}\n"...)
+	body = append(append(body, `,"tenant":`...), tenant...)
+	body = append(append(body, `,"user":`...), user...)
+	return append(body, "}\n"...), nil
 }
 
 // CountInbox counts unread and unseen items.

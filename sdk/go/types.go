@@ -28,7 +28,8 @@ type (
 	// Item is an event as it stands in one inbox.
 	Item = api.Item
 	// InboxPage has Items, newest first, their Counts, and the Cursor from which
-	// a subscription continues them. Next is empty on the last page.
+	// a subscription continues them. Next is empty on the last page. Tenant and
+	// User say whose they are.
 	InboxPage = api.InboxPage
 	// Counts are an inbox's Unread and Unseen items. The higher Version is newer.
 	Counts = api.Counts

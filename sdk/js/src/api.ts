@@ -19,6 +19,9 @@ export class Api {
   readonly tokens: Tokens;
   readonly timeout: number;
   readonly #calls = new Set<AbortController>();
+  readonly #onOtherIdentity: () => void;
+  /** Whose inbox a cookie first named. Another tab may replace the cookie, and item ids repeat across inboxes. */
+  #owner?: Pick<Page, "tenant" | "user">;
   #closed = false;
 
   constructor(
@@ -27,6 +30,7 @@ export class Api {
   ) {
     const { getToken, timeout = 10_000 } = options;
     this.timeout = timeout;
+    this.#onOtherIdentity = onOtherIdentity;
     this.tokens = new Tokens(getToken && (() => this.#bounded(async () => getToken())), onOtherIdentity);
   }
 
@@ -34,7 +38,7 @@ export class Api {
     const url = new URL(this.options.url, globalThis.document?.baseURI ?? globalThis.location?.href);
     url.pathname = `${url.pathname.replace(/\/+$/, "")}/v1/${route}`;
     url.hash = "";
-    for (const [name, value] of Object.entries({ app: this.options.app, ...query })) {
+    for (const [name, value] of Object.entries({ app: this.options.app, ...this.#owner, ...query })) {
       if (value) url.searchParams.set(name, String(value));
     }
     return url;
@@ -56,11 +60,24 @@ export class Api {
     if (reply.ok) return reply;
     const error = await refusal(reply);
     if (reply.status === 401) this.tokens.refused(token, error);
+    if (error.reason === "identity_mismatch" && this.#owner) this.#onOtherIdentity();
     throw error;
   }
 
-  list(query: ListQuery): Promise<Page> {
-    return this.#call(this.url("inbox", { limit: this.options.pageSize ?? 30, ...query }), "items");
+  async list(query: ListQuery): Promise<Page> {
+    const page = await this.#call<Page>(this.url("inbox", { limit: this.options.pageSize ?? 30, ...query }), "items");
+    if (this.options.getToken) return page;
+    const { tenant, user } = page;
+    this.#owner ??= { tenant, user };
+    if (tenant === this.#owner.tenant && user === this.#owner.user) return page;
+    // It was asked for before the owner was known.
+    this.#onOtherIdentity();
+    throw cancelled();
+  }
+
+  /** Learns whom the cookie names, if one is used, or with `again` checks that it still does. */
+  async identify(again: boolean): Promise<void> {
+    if (!this.options.getToken && (again || !this.#owner)) await this.list({ limit: 1 });
   }
 
   async act(action: Action, selection: Selection): Promise<VersionedCounts> {

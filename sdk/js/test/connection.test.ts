@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { expectStatus, expectTitles, setUp, snapshotOf } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
+import { signToken } from "./support/gateway.js";
 
 const { gateway, scene } = await setUp();
 
@@ -90,6 +91,21 @@ describe("a connection", { concurrency: 3 }, () => {
     proxy.faults.refused = undefined;
     await page.evaluate(() => dispatchEvent(new Event("online")));
     await expectTransport("websocket");
+  });
+
+  test("over websocket alone follows a cookie to another user when it reconnects", async (t) => {
+    const { open, device, proxy, user } = await scene(t);
+    const second = `${user}-second`;
+    const logIn = (sub: string) => device.addCookies([{ name: "session", value: signToken({ sub }), url: proxy.url }]);
+    await logIn(user);
+    const page = await open(`<script src="${gateway.url}/sdk/belfry.js"></script><script>
+      client = new Belfry({ url: "${proxy.url}", transports: ["websocket"] });
+      client.connect();
+    </script>`);
+    await expectStatus(page, "online");
+    await logIn(second);
+    proxy.dropAll();
+    await eventually(() => Promise.all([user, second].map(gateway.connections)), [0, 1]);
   });
 
   test("stays away once the backend disconnects it, until connect()", async (t) => {

@@ -56,6 +56,34 @@ describe("<belfry-inbox>", { concurrency: 2 }, () => {
     assert.equal((await page.getByRole("dialog").boundingBox())?.width, 400);
   });
 
+  test("after a log-in in another tab, leaves the cookie's new user's items alone, and shows them", async (t) => {
+    const { open, device, publish, user } = await scene(t);
+    const second = `${user}-second`;
+    const logIn = (sub: string) =>
+      device.addCookies([{ name: "session", value: signToken({ sub }), url: gateway.url }]);
+    await publish("first's");
+    await gateway.publish(second, "second's");
+    await logIn(user);
+    const page = await open(`<script src="${gateway.url}/sdk/belfry.js"></script><belfry-inbox cookie></belfry-inbox>`);
+    await eventually(() => statusOf(page), "online");
+    await expectText(page, ".badge", ["1"]);
+    const id = (await gateway.inbox(user)).items[0]?.id ?? "";
+    // The cookie changes in the same step as the action, so that no other call can notice it first.
+    const outcome = await page.evaluate(
+      ({ id, token }) => {
+        // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API is asynchronous.
+        document.cookie = `session=${token}; path=/`;
+        const client = document.querySelector("belfry-inbox")?.client;
+        return client?.act("archive", id).catch((error) => error.reason);
+      },
+      { id, token: signToken({ sub: second }) },
+    );
+    assert.equal(outcome, "cancelled");
+    await page.locator(".bell").click();
+    await expectRows(page, ["second's"]);
+    for (const name of [user, second]) assert.equal((await gateway.inbox(name)).items[0]?.id, id);
+  });
+
   test("reports what is wrong with its token", async (t) => {
     const { open, user } = await scene(t);
     site.files.set(`/${user}.html`, "<!doctype html><p>Log in. Please.");

@@ -369,10 +369,14 @@ type HelloFrame struct {
 
 // InboxPage defines model for InboxPage.
 type InboxPage struct {
-	Counts  Counts `json:"counts"`
-	Cursor  string `json:"cursor"`
-	Items   []Item `json:"items"`
-	Next    string `json:"next"`
+	Counts Counts `json:"counts"`
+	Cursor string `json:"cursor"`
+	Items  []Item `json:"items"`
+	Next   string `json:"next"`
+	Tenant string `json:"tenant"`
+
+	// User With `tenant`, whose inbox this is. A client whose cookie may change sends both as parameters of later calls.
+	User    string `json:"user"`
 	Version int64  `json:"version"`
 }
 

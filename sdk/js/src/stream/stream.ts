@@ -143,6 +143,8 @@ export class Stream {
     let error = new BelfryError("network", "the connection was lost");
     try {
       this.#deadline = Date.now() + api.timeout;
+      // A browser hides why a WebSocket was refused, so an outage may be a cookie that has changed.
+      await until(current.signal, api.identify(this.#outage));
       attempt.token = await until(current.signal, api.tokens.get());
       if (this.#current !== current) return;
       keepTokenFresh();

@@ -49,7 +49,7 @@ export class ModelInbox {
     // A smaller page than was asked for makes a refill span several.
     const items = older.slice(0, Math.min(limit, 4));
     const next = older.length > items.length ? (items.at(-1)?.id ?? null) : null;
-    return { items, next, ...this.place(), counts: this.counts() };
+    return { items, next, ...this.place(), counts: this.counts(), tenant: "default", user: "model" };
   }
 
   publish(category: string, key?: string): void {
