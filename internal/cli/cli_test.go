@@ -109,6 +109,21 @@ func TestUsage(t *testing.T) {
 	s.want(exitUsage, "cannot be combined", "tail", "--token=t", "-u1")
 }
 
+func TestEmptyNamesAreRefused(t *testing.T) {
+	s := newShell(t)
+	for command, flags := range map[string][]string{
+		"publish": {"--user", "--tenant", "--topic"},
+		"token":   {"--user", "--tenant"},
+		"tail":    {"--user", "--tenant"},
+	} {
+		for _, flag := range flags {
+			s.want(exitUsage, flag+": must not be empty", command, flag, "")
+			s.want(exitUsage, flag+": must not be empty", command, flag+"=")
+		}
+	}
+	s.want(exitUsage, "--user: must not be empty", "publish", "-u1", "-u", "")
+}
+
 func TestServeAndMigrate(t *testing.T) {
 	s := newShell(t)
 	s.gateway = Gateway{

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,23 +22,10 @@ type deadLettersCommand struct {
 	Delete deleteLettersCommand `cmd:"" help:"Delete dead letters."`
 }
 
-// filterValue refuses to be empty, so that an unset shell variable cannot widen
-// a deletion to every letter.
-type filterValue string
-
-func (v filterValue) Validate() error {
-	if v == "" {
-		return errors.New("must not be empty")
-	}
-	return nil
-}
-
-func (v filterValue) allows(value string) bool { return v == "" || string(v) == value }
-
 type letterFilter struct {
-	Tenant filterValue `placeholder:"NAME" help:"Only this tenant's."`
-	Source filterValue `placeholder:"NAME" help:"Only those from this source."`
-	Reason filterValue `placeholder:"REASON" help:"Only those with this reason."`
+	Tenant nonEmpty `placeholder:"NAME" help:"Only this tenant's."`
+	Source nonEmpty `placeholder:"NAME" help:"Only those from this source."`
+	Reason nonEmpty `placeholder:"REASON" help:"Only those with this reason."`
 }
 
 // each visits the letters that pass, holding one page at a time.
@@ -65,8 +51,10 @@ func (f letterFilter) each(ctx context.Context, client *belfry.Client, visit fun
 }
 
 func (f letterFilter) passes(letter belfry.DeadLetter) bool {
-	return f.Source.allows(letter.Source) && f.Reason.allows(letter.Reason)
+	return allows(f.Source, letter.Source) && allows(f.Reason, letter.Reason)
 }
+
+func allows(filter nonEmpty, value string) bool { return filter == "" || string(filter) == value }
 
 type listLettersCommand struct {
 	letterFilter

@@ -23,21 +23,21 @@ type publishCommand struct {
 }
 
 type eventFlags struct {
-	Users     []string `name:"user" short:"u" sep:"none" xor:"to" placeholder:"ID" help:"A recipient; repeat it for more. Next to belfry dev, the default is demo."`
-	Topic     string   `xor:"to" placeholder:"NAME" help:"Send to a topic's members."`
-	Everyone  bool     `xor:"to" help:"Send to every user of the tenant."`
-	Tenant    string   `placeholder:"NAME" help:"The recipients' tenant."`
-	Type      string   `placeholder:"TYPE" help:"The event's type (default: message)."`
-	Title     string   `placeholder:"TEXT" help:"The title."`
-	Body      string   `placeholder:"TEXT" help:"The text below the title."`
-	Link      string   `placeholder:"URL" help:"Where the notification leads: the event's url."`
-	Category  string   `placeholder:"NAME" help:"A category to filter by."`
-	Data      string   `placeholder:"JSON" help:"Any JSON, delivered byte for byte."`
-	ID        string   `name:"id" placeholder:"ID" help:"The idempotency key (default: a random one)."`
-	Key       string   `placeholder:"KEY" help:"Replace the earlier item with this key."`
-	Live      bool     `help:"Reach open connections only, and store nothing."`
-	DeliverAt string   `placeholder:"TIME" help:"When to deliver: RFC 3339, or a delay such as 10m."`
-	ExpiresAt string   `placeholder:"TIME" help:"When the item goes: RFC 3339, or a delay such as 7d."`
+	Users     nonEmptyList `name:"user" short:"u" sep:"none" xor:"to" placeholder:"ID" help:"A recipient; repeat it for more. Next to belfry dev, the default is demo."`
+	Topic     nonEmpty     `xor:"to" placeholder:"NAME" help:"Send to a topic's members."`
+	Everyone  bool         `xor:"to" help:"Send to every user of the tenant."`
+	Tenant    nonEmpty     `placeholder:"NAME" help:"The recipients' tenant."`
+	Type      string       `placeholder:"TYPE" help:"The event's type (default: message)."`
+	Title     string       `placeholder:"TEXT" help:"The title."`
+	Body      string       `placeholder:"TEXT" help:"The text below the title."`
+	Link      string       `placeholder:"URL" help:"Where the notification leads: the event's url."`
+	Category  string       `placeholder:"NAME" help:"A category to filter by."`
+	Data      string       `placeholder:"JSON" help:"Any JSON, delivered byte for byte."`
+	ID        string       `name:"id" placeholder:"ID" help:"The idempotency key (default: a random one)."`
+	Key       string       `placeholder:"KEY" help:"Replace the earlier item with this key."`
+	Live      bool         `help:"Reach open connections only, and store nothing."`
+	DeliverAt string       `placeholder:"TIME" help:"When to deliver: RFC 3339, or a delay such as 10m."`
+	ExpiresAt string       `placeholder:"TIME" help:"When the item goes: RFC 3339, or a delay such as 7d."`
 }
 
 func (publishCommand) Help() string {
@@ -86,7 +86,7 @@ func (f eventFlags) event(found target) (event belfry.Event, err error) {
 	demo := found.defaultInbox()
 	event = belfry.Event{
 		ID: f.ID, Type: cmp.Or(f.Type, "message"), Key: f.Key,
-		Tenant: cmp.Or(f.Tenant, demo.Tenant), Users: f.Users, Topic: f.Topic, Everyone: f.Everyone,
+		Tenant: cmp.Or(string(f.Tenant), demo.Tenant), Users: f.Users, Topic: string(f.Topic), Everyone: f.Everyone,
 		Title: f.Title, Body: f.Body, URL: f.Link, Category: f.Category, Data: json.RawMessage(f.Data),
 	}
 	if len(f.Users) == 0 && f.Topic == "" && !f.Everyone {

@@ -11,9 +11,9 @@ import (
 
 // identityFlags say whom a token is for.
 type identityFlags struct {
-	User   string `short:"u" placeholder:"ID" help:"The user. Next to belfry dev, the default is demo."`
-	Tenant string `placeholder:"NAME" help:"The user's tenant."`
-	Secret string `placeholder:"SECRET" help:"The app's JWT secret ($$BELFRY_JWT_SECRET)."`
+	User   nonEmpty `short:"u" placeholder:"ID" help:"The user. Next to belfry dev, the default is demo."`
+	Tenant nonEmpty `placeholder:"NAME" help:"The user's tenant."`
+	Secret string   `placeholder:"SECRET" help:"The app's JWT secret ($$BELFRY_JWT_SECRET)."`
 }
 
 // sign makes a token with the claims that the target's app asks for.
@@ -29,7 +29,7 @@ func (f identityFlags) sign(found target, lifetime time.Duration) (string, error
 		return "", usagef("no JWT secret: give --secret, BELFRY_JWT_SECRET or --config, or run this in the directory where `belfry dev` runs")
 	}
 	inbox := found.defaultInbox()
-	inbox.App, inbox.Tenant, inbox.User = app.Name, cmp.Or(f.Tenant, inbox.Tenant), cmp.Or(f.User, inbox.User)
+	inbox.App, inbox.Tenant, inbox.User = app.Name, cmp.Or(string(f.Tenant), inbox.Tenant), cmp.Or(string(f.User), inbox.User)
 	if inbox.User == "" {
 		return "", usagef("--user is required")
 	}
