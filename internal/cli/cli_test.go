@@ -101,6 +101,7 @@ func TestUsage(t *testing.T) {
 	s.want(exitUsage, "--user is required", "token", "--secret=s")
 	s.want(exitUsage, "--ttl must be", "token", "--ttl=15")
 	s.want(exitUsage, "--url must start", "publish", "--url=localhost:1")
+	newShell(t, "BELFRY_URL=localhost:1").want(exitUsage, "BELFRY_URL must start", "publish")
 	s.want(exitUsage, "name the recipients", "publish", "--api-key=k")
 	s.want(exitUsage, "--data must be JSON", "publish", "--api-key=k", "-u1", "--data={")
 	s.want(exitUsage, "--deliver-at must be a time", "publish", "--api-key=k", "-u1", "--deliver-at=2027-01-05 09:00")

@@ -53,7 +53,11 @@ func (f appFlags) find(system *System, givenURL string) (target, error) {
 	found := target{url: cmp.Or(givenURL, system.getenv("BELFRY_URL"), devURL, baseURL(cfg.Listen, cfg.TLS))}
 	parsed, err := url.Parse(found.url)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return target{}, usagef("--url must start with http:// or https://, as in https://belfry.example.com")
+		source := "--url"
+		if givenURL == "" {
+			source = "BELFRY_URL"
+		}
+		return target{}, usagef("%s must start with http:// or https://, as in https://belfry.example.com", source)
 	}
 	if dev != nil && config.IsLoopback(parsed.Hostname()) && (f.App == "" || f.App == dev.Name) {
 		found.dev = dev
