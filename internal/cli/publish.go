@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -55,29 +56,75 @@ func (c publishCommand) Run(ctx context.Context, system *System) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.publish(ctx, system, found, client)
-	if err == nil {
-		return system.printJSON(result)
+	var result belfry.PublishResult
+	if c.File != "" {
+		result, err = c.publishFile(ctx, system, client)
+	} else {
+		result, err = c.publishFlags(ctx, found, client)
 	}
-	if refusal, refused := errors.AsType[*belfry.Error](err); result.ID != "" && (!refused || refusal.Temporary()) {
-		return fmt.Errorf("%w\nTo try again without storing it twice, use the id %s", err, result.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	return system.printJSON(result)
 }
 
-func (c publishCommand) publish(ctx context.Context, system *System, found target, client *belfry.Client) (belfry.PublishResult, error) {
-	if c.File != "" {
-		event, err := readInput(system, c.File)
-		if err != nil {
-			return belfry.PublishResult{}, err
-		}
-		return client.PublishJSON(ctx, event)
-	}
+func (c publishCommand) publishFlags(ctx context.Context, found target, client *belfry.Client) (belfry.PublishResult, error) {
 	event, err := c.event(found)
 	if err != nil {
 		return belfry.PublishResult{}, err
 	}
-	return client.Publish(ctx, event)
+	result, err := client.Publish(ctx, event)
+	return result, withRetryHint(err, c.Live, c.howToRepeat(event, result.ID))
+}
+
+func (c publishCommand) publishFile(ctx context.Context, system *System, client *belfry.Client) (belfry.PublishResult, error) {
+	event, err := readInput(system, c.File)
+	if err != nil {
+		return belfry.PublishResult{}, err
+	}
+	result, err := client.PublishJSON(ctx, event)
+	var given struct {
+		ID       string
+		Delivery belfry.Delivery
+	}
+	// What is wrong with the JSON is for the gateway to say.
+	_ = json.Unmarshal(bytes.TrimPrefix(event, []byte("\ufeff")), &given)
+	how := "repeat the command"
+	if given.ID == "" && result.ID != "" {
+		how = fmt.Sprintf(`add "id": %q to the event`, result.ID)
+	}
+	return result, withRetryHint(err, given.Delivery == belfry.Live, how)
+}
+
+// withRetryHint adds advice to an error that leaves the outcome unknown.
+func withRetryHint(err error, live bool, how string) error {
+	if refusal, refused := errors.AsType[*belfry.Error](err); err == nil || refused && !refusal.Temporary() {
+		return err
+	}
+	if live {
+		return fmt.Errorf("%w\nA live event is not deduplicated, so another try may deliver it twice", err)
+	}
+	return fmt.Errorf("%w\nTo try again without storing it twice, %s", err, how)
+}
+
+// howToRepeat pins what would differ in a second run: a generated id, and the
+// times that were given as delays.
+func (f eventFlags) howToRepeat(event belfry.Event, id string) string {
+	var pinned []string
+	if f.ID == "" {
+		pinned = append(pinned, "--id "+id)
+	}
+	pin := func(flag, text string, instant time.Time) {
+		if _, err := config.ParseDuration(text); err == nil {
+			pinned = append(pinned, flag+" "+instant.Format(time.RFC3339Nano))
+		}
+	}
+	pin("--deliver-at", f.DeliverAt, event.DeliverAt)
+	pin("--expires-at", f.ExpiresAt, event.ExpiresAt)
+	if len(pinned) == 0 {
+		return "repeat the command"
+	}
+	return "repeat the command with " + strings.Join(pinned, " ")
 }
 
 func (f eventFlags) isEmpty() bool { return reflect.ValueOf(f).IsZero() }
@@ -95,7 +142,8 @@ func (f eventFlags) event(found target) (event belfry.Event, err error) {
 		}
 		event.Users = []string{demo.User}
 	}
-	if f.isEmpty() {
+	// A retry adds --id, and must send the same content.
+	if reflect.DeepEqual(f, eventFlags{ID: f.ID}) {
 		event.Title = "Hello from belfry publish"
 	}
 	if f.Live {

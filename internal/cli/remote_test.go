@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/belfry-gateway/belfry/internal/config"
@@ -32,6 +34,7 @@ func TestPublishNextToDev(t *testing.T) {
 		for want, args := range map[string][]string{
 			"/v1/events Bearer " + cfg.Apps["default"].APIKeys[0]: nil,
 			`"users":["demo"]`:            nil,
+			`"title":"Hello from`:         {"--id", "e"},
 			`"users":["a,b","c"]`:         {"-u", "a,b", "-u", "c"},
 			`"data":{"p":1.10,"h":"<b>"}`: {"--data", `{"p":1.10,"h":"<b>"}`},
 			`"delivery":"live"`:           {"--live"},
@@ -74,6 +77,47 @@ func TestTailResumes(t *testing.T) {
 func TestAnUnreachableGatewayFails(t *testing.T) {
 	server := serveWith(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	s := newShell(t, "BELFRY_URL="+server.URL, "BELFRY_API_KEY=k", "BELFRY_TOKEN=t")
-	s.want(exitFailure, "use the id e1", "publish", "-u1", "--id=e1")
+	s.want(exitFailure, "repeat the command with --id ", "publish", "-u1")
 	s.want(exitFailure, server.URL, "tail")
+}
+
+func TestTheRetryHintRepeatsTheSameEvent(t *testing.T) {
+	const cloudEvent = `{"specversion":"1.0","id":"e","source":"s","type":"t","subject":"1"}`
+	for name, c := range map[string]struct {
+		args        []string
+		stdin, want string
+	}{
+		"given id":   {args: []string{"-u1", "--id=e", "--deliver-at=2027-01-05T09:00:00Z"}, want: "repeat the command\n"},
+		"delays":     {args: []string{"-u1", "--deliver-at=10m", "--expires-at=1h"}, want: "with --id {id} --deliver-at {deliver_at} --expires-at {expires_at}\n"},
+		"live":       {args: []string{"-u1", "--live"}, want: "may deliver it twice"},
+		"file":       {stdin: `{"type":"t"}`, want: `add "id": "{key}" to the event`},
+		"file's id":  {stdin: `{"id":"e"}`, want: "repeat the command\n"},
+		"live file":  {stdin: `{"delivery":"live"}`, want: "may deliver it twice"},
+		"CloudEvent": {stdin: cloudEvent, want: "repeat the command\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var sent atomic.Pointer[strings.Replacer]
+			server := serveWith(t, func(w http.ResponseWriter, r *http.Request) {
+				var event map[string]any
+				if err := json.NewDecoder(r.Body).Decode(&event); err != nil {
+					t.Error(err)
+				}
+				fields := []string{"{key}", r.Header.Get("Idempotency-Key")}
+				for field, value := range event {
+					fields = append(fields, "{"+field+"}", fmt.Sprint(value))
+				}
+				sent.Store(strings.NewReplacer(fields...))
+				w.WriteHeader(http.StatusBadGateway)
+			})
+			s := newShell(t, "BELFRY_URL="+server.URL, "BELFRY_API_KEY=k")
+			if s.stdin = c.stdin; c.stdin != "" {
+				c.args = []string{"--file=-"}
+			}
+			got := s.run(append([]string{"publish"}, c.args...)...)
+			if want := sent.Load().Replace(c.want); got.code != exitFailure || !strings.Contains(got.stderr, want) {
+				t.Errorf("got %+v, want %q", got, want)
+			}
+		})
+	}
 }
