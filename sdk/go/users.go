@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 
 	"github.com/belfry-gateway/belfry/sdk/go/internal/api"
 )
@@ -35,16 +36,37 @@ func (c *Client) changeMembers(ctx context.Context, tenant, topic string, change
 	})
 }
 
-// Presence counts the users' open connections, in the order asked.
+// maxUsersQuery keeps a request line within the 8 KiB that proxies commonly
+// allow, and within the gateway's 1,000 users.
+const maxUsersQuery = 6000
+
+// Presence counts the users' open connections, in the order asked. Their ids
+// travel in the URL, so a long list takes several requests.
 func (c *Client) Presence(ctx context.Context, tenant string, users ...string) ([]UserPresence, error) {
-	if len(users) == 0 {
-		return nil, nil
+	var all []UserPresence
+	for len(users) > 0 {
+		some := users[:fitInQuery(users)]
+		var presence api.Presence
+		err := c.caller.send(ctx, nil, &presence, func(io.Reader) (*http.Request, error) {
+			return api.NewGetPresenceRequest(c.caller.base, &api.GetPresenceParams{Tenant: tenant, User: some})
+		})
+		if err != nil {
+			return nil, err
+		}
+		all, users = append(all, presence.Users...), users[len(some):]
 	}
-	var presence api.Presence
-	err := c.caller.send(ctx, nil, &presence, func(io.Reader) (*http.Request, error) {
-		return api.NewGetPresenceRequest(c.caller.base, &api.GetPresenceParams{Tenant: tenant, User: users})
-	})
-	return presence.Users, err
+	return all, nil
+}
+
+// fitInQuery says how many of the first users one request takes: at least one.
+func fitInQuery(users []string) int {
+	size := 0
+	for i, user := range users {
+		if size += len("&user=") + len(url.QueryEscape(user)); size > maxUsersQuery {
+			return max(i, 1)
+		}
+	}
+	return len(users)
 }
 
 // Disconnect closes a user's connections everywhere.
