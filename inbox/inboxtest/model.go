@@ -55,9 +55,12 @@ func model(f *fixture) {
 		return f.rows("belfry_events WHERE sweep_at > 0")+f.rows("belfry_heads WHERE items > 12") == 0
 	})
 	var commits []inbox.Commit
-	f.eventually("a commit for each row of the outbox", func() bool {
+	f.eventually("a commit or an erasure for each row of the outbox", func() bool {
 		commits = append(commits, f.takeCommits()...)
-		return len(commits) == f.rows("belfry_commits")
+		f.mu.Lock()
+		erasures := len(f.erasures)
+		f.mu.Unlock()
+		return len(commits)+erasures == f.rows("belfry_commits")
 	})
 	for _, c := range clients {
 		for synced := false; !synced; {
