@@ -6,7 +6,7 @@ import { eventually } from "../test/support/eventually.js";
 import { numbered, startGateway } from "../test/support/gateway.js";
 import { startProxy, startSite } from "../test/support/servers.js";
 
-const [gateway, site, browser] = await Promise.all([startGateway("dev"), startSite(), launchChromium()]);
+const [gateway, site, browser] = await Promise.all([startGateway({ command: "dev" }), startSite(), launchChromium()]);
 const proxy = await startProxy(gateway.url);
 
 const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();

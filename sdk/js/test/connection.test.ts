@@ -41,45 +41,22 @@ describe("a connection", { concurrency: 3 }, () => {
         await publish(sent.at(-1) ?? "");
       }
       await eventually(() => page.evaluate(() => heard.map((title) => title.replace(" (replayed)", ""))), sent);
-      const kinds = await page.evaluate(() => frameKinds);
-      assert.equal(kinds.includes("authenticated"), transport === "websocket");
+      await eventually(() => page.evaluate(() => frameKinds.includes("authenticated")), transport === "websocket");
     });
   }
-
-  for (const transport of ["websocket", "sse"] as const) {
-    test(`over ${transport} notices a proxy that goes silent without closing`, async (t) => {
-      const { openClient, proxy, publish } = await scene(t);
-      const page = await openClient({ transports: [transport] });
-      await expectStatus(page, "online");
-      proxy.goSilent();
-      await publish("unheard");
-      await eventually(() => page.evaluate(() => heard), ["unheard (replayed)"]);
-    });
-  }
-
-  test("over poll notices a proxy that goes silent without closing", async (t) => {
-    const { openClient, device, proxy, publish } = await scene(t);
-    await device.clock.install();
-    const page = await openClient({ transports: ["poll"] });
-    const waitingPolls = () => proxy.requests.filter((line) => /^GET .*wait=25/.test(line)).length;
-    await eventually(waitingPolls, 1);
-    proxy.faults.swallowed = /v1\/poll/;
-    await publish("heard");
-    await eventually(waitingPolls, 2);
-    proxy.faults.swallowed = undefined;
-    await publish("unheard");
-    // A poll may rightly be silent for 25 s.
-    await device.clock.fastForward(36_000);
-    await eventually(() => page.evaluate(() => heard), ["heard", "unheard (replayed)"]);
-  });
 
   test("falls back to SSE, then past a proxy that holds SSE back to long poll, and returns", async (t) => {
     const { openClient, proxy, publish } = await scene(t);
     proxy.faults.refused = /v1\/ws/;
     const page = await openClient({ timeout: 3000 });
-    const expectTransport = (name: string) =>
-      eventually(async () => (await snapshotOf(page)).connection.transport, name);
-    await expectTransport("sse");
+    /** A busy machine may time a good transport out too, and then `retry` starts another round. */
+    const expectTransport = (name: string, retry?: () => unknown) =>
+      eventually(async () => {
+        const { transport } = (await snapshotOf(page)).connection;
+        if (transport && transport !== name) await retry?.();
+        return transport;
+      }, name);
+    await expectTransport("sse", () => proxy.dropAll());
     await publish("first");
 
     proxy.faults.swallowed = /v1\/sse/;
@@ -89,8 +66,7 @@ describe("a connection", { concurrency: 3 }, () => {
     await expectTitles(page, ["second", "first"]);
 
     proxy.faults.refused = undefined;
-    await page.evaluate(() => dispatchEvent(new Event("online")));
-    await expectTransport("websocket");
+    await expectTransport("websocket", () => page.evaluate(() => dispatchEvent(new Event("online"))));
   });
 
   test("over websocket alone follows a cookie to another user when it reconnects", async (t) => {

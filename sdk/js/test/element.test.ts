@@ -6,7 +6,7 @@ import { setUp } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
 import { numbered, signToken } from "./support/gateway.js";
 
-const { gateway, site, scene } = await setUp("dev");
+const { gateway, site, scene } = await setUp({ command: "dev" });
 
 const expectText = (page: Page, selector: string, texts: string[]) =>
   eventually(() => page.locator(selector).allTextContents(), texts);

@@ -10,7 +10,7 @@ import { promisify } from "node:util";
 import { setUp } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
 
-const { gateway, site, scene } = await setUp("dev");
+const { gateway, site, scene } = await setUp({ command: "dev" });
 const sdk = fileURLToPath(new URL("..", import.meta.url));
 
 const run = (cwd: string, command: string, ...args: string[]) =>

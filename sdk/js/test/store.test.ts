@@ -216,3 +216,16 @@ test("a snapshot is the same object until what it shows changes", async () => {
   assert.notEqual(list.getSnapshot(), before);
   assert.equal(list.getSnapshot().items[1], before.items[0]);
 });
+
+test("a notification is new once, even if a tab that was behind takes over and sends it again", async () => {
+  const { world, list } = await loadedWorld();
+  const { inbox, store } = world;
+  const behind = inbox.place();
+  inbox.publish("a");
+  const [notification] = inbox.live(inbox.version) as [Frame];
+  assert.equal(store.apply(notification, behind.cursor), true);
+  store.apply({ kind: "hello", connection: "", heartbeat: 1, ...behind }, behind.cursor);
+  assert.equal(store.apply(notification, behind.cursor), false);
+  await world.drain();
+  assert.equal(list.getSnapshot().items[0]?.id, idOf(6));
+});

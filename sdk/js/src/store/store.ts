@@ -12,6 +12,7 @@ export interface Backend {
 }
 
 const noCounts: VersionedCounts = { unread: 0, unseen: 0, version: -1 };
+const cursorsRemembered = 1000;
 
 /** Joins pages, frames and the user's own actions, in whatever order they come, into one picture of an inbox. */
 export class Store {
@@ -32,6 +33,8 @@ export class Store {
   #firstCursor?: string;
   /** The cursors of the pages that came before the stream's first frame. */
   #earlyCursors = new Set<string>();
+  /** The cursors of the latest notifications. A tab that takes over may be behind this one, and send some again. */
+  readonly #notified = new Set<string>();
   #pending: Pending[] = [];
   #lastAction: Promise<unknown> = Promise.resolve();
   #announcing = false;
@@ -50,6 +53,7 @@ export class Store {
     this.backend = backend;
     this.position = undefined;
     this.#earlyCursors.clear();
+    this.#notified.clear();
     this.#pending = [];
     this.#failures = 0;
     clearTimeout(this.#retry);
@@ -93,7 +97,7 @@ export class Store {
       for (const list of this.#lists.values()) list.notice(frame);
     }
     this.#advance("counts" in frame ? frame.counts : undefined);
-    return cursor !== held;
+    return cursor !== held && (frame.kind !== "notification" || this.#firstNotice(cursor));
   }
 
   /** Fetches and merges a page, unless it is void on arrival. `accept` runs in the same step as the merge. */
@@ -162,6 +166,13 @@ export class Store {
       ({ floor, filter: { status, category, type } }) =>
         floor !== undefined && floor <= id && !category && !type && status !== "read" && status !== "archived",
     );
+  }
+
+  #firstNotice(cursor: string): boolean {
+    const notified = this.#notified;
+    if (notified.has(cursor)) return false;
+    if (notified.add(cursor).size > cursorsRemembered) notified.delete(notified.values().next().value as string);
+    return true;
   }
 
   #advance(counts?: VersionedCounts): void {

@@ -6,7 +6,7 @@ import { after, type TestContext } from "node:test";
 import { type Browser, type BrowserContext, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import type * as sdk from "../../src/index.js";
 import { eventually, patience } from "./eventually.js";
-import { signToken, startGateway } from "./gateway.js";
+import { type GatewayOptions, signToken, startGateway } from "./gateway.js";
 import { startProxy, startSite } from "./servers.js";
 
 declare global {
@@ -41,8 +41,8 @@ export async function newDevice(browser: Browser, options?: BrowserContextOption
 }
 
 /** Starts what a file's tests share. Each test then sets a scene: a user, a proxy and a device of its own. */
-export async function setUp(command?: "dev") {
-  const [gateway, site, browser] = await Promise.all([startGateway(command), startSite(), launchChromium()]);
+export async function setUp(gatewayOptions?: GatewayOptions) {
+  const [gateway, site, browser] = await Promise.all([startGateway(gatewayOptions), startSite(), launchChromium()]);
   after(() => Promise.all([browser.close(), gateway.stop(), site.stop()]));
 
   async function scene(t: TestContext, user: string = randomUUID()) {

@@ -24,8 +24,16 @@ export function signToken(claims: object, seconds = 600): string {
 
 export type Gateway = Awaited<ReturnType<typeof startGateway>>;
 
-/** Runs a real single-node gateway on a free port. */
-export async function startGateway(command: "serve" | "dev" = "serve") {
+export interface GatewayOptions {
+  command?: "serve" | "dev";
+  /** A short one makes clients reconnect whenever a busy machine stalls. */
+  heartbeat?: string;
+}
+
+const defect = /WARNING: DATA RACE|recovered from a panic|^panic: |^fatal error: /m;
+
+/** Runs a real single-node gateway on a free port. Stopping it fails if it has logged a data race or a panic. */
+export async function startGateway({ command = "serve", heartbeat = "25s" }: GatewayOptions = {}) {
   const directory = await mkdtemp(join(tmpdir(), "belfry-sdk-"));
   const child = spawn(binary, [command], {
     cwd: directory,
@@ -38,14 +46,14 @@ export async function startGateway(command: "serve" | "dev" = "serve") {
       BELFRY_JWT_SECRET: jwtSecret,
       BELFRY_JWT_COOKIE: "session",
       BELFRY_ALLOWED_ORIGINS: "http://127.0.0.1:*",
-      BELFRY_HEARTBEAT: "1s",
+      BELFRY_HEARTBEAT: heartbeat,
     },
   });
   const kill = () => child.kill("SIGKILL");
   process.once("exit", kill);
   const exited = once(child, "exit");
+  const log: string[] = [];
   const url = await new Promise<string>((resolve, reject) => {
-    const log: string[] = [];
     createInterface(child.stderr).on("line", (line) => {
       log.push(line);
       if (line.includes('"msg":"listening"')) resolve(`http://${JSON.parse(line).address}`);
@@ -82,6 +90,7 @@ export async function startGateway(command: "serve" | "dev" = "serve") {
       kill();
       await exited;
       await rm(directory, { recursive: true });
+      assert.doesNotMatch(log.join("\n"), defect);
     },
   };
 }
