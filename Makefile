@@ -4,8 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BINARY ?= bin/belfry
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/belfry-gateway/belfry/internal/cli.version=$(VERSION)'
-SDK := $(wildcard sdk/js/package.json)
-SDK_PACKAGES := $(if $(SDK),sdk/js/node_modules/.package-lock.json)
+SDK_PACKAGES = sdk/js/node_modules/.package-lock.json
 
 .PHONY: build dist test tools lint generate check-generated
 
@@ -17,7 +16,7 @@ dist: ## Build release archives in dist/
 
 test: tools $(SDK_PACKAGES) ## Install what is missing, then run every test
 	scripts/each-module go test $(TEST_FLAGS) ./...
-	$(if $(SDK),cd sdk/js && npm test)
+	cd sdk/js && npm test
 
 tools: ## Install the servers and programs that the tests run
 	@scripts/install-tools
@@ -25,14 +24,14 @@ tools: ## Install the servers and programs that the tests run
 lint: $(SDK_PACKAGES) ## Run go vet, golangci-lint and the browser SDK's checks
 	scripts/each-module go vet ./...
 	scripts/each-module "$(CURDIR)/scripts/golangci-lint" run --allow-serial-runners ./...
-	$(if $(SDK),cd sdk/js && npm run lint && npm run typecheck)
+	cd sdk/js && npm run lint && npm run typecheck
 
 generate: $(SDK_PACKAGES) ## Rewrite every generated file
 	go generate ./...
-	$(if $(SDK),cd sdk/js && npm run build)
+	cd sdk/js && npm run build
 
 check-generated: ## Fail if `make generate` changes anything
 	scripts/check-unchanged $(MAKE) generate
 
-sdk/js/node_modules/.package-lock.json: sdk/js/package-lock.json | tools
+$(SDK_PACKAGES): sdk/js/package-lock.json | tools
 	cd sdk/js && npm ci

@@ -65,3 +65,16 @@ func TestSimultaneousConnectsOverThreeReplicasAdmitExactlyTheCap(t *testing.T) {
 	d.expectConnections(t, 1, user, 0)
 	d.connect(t, 2, user, testclient.WebSocket)
 }
+
+func TestANewConnectionEvictsTheOldestOnAnotherReplica(t *testing.T) {
+	// Not parallel, for the reason above.
+	d := startCluster(t, 2, settings{"connections.max_per_user": 2, "connections.cap_policy": "evict"})
+	user := mainApp.User("42")
+	oldest, kept := d.connect(t, 0, user, testclient.WebSocket), d.connect(t, 0, user, testclient.SSE)
+	newest := d.connect(t, 1, user, testclient.WebSocket)
+	d.expectClose(t, oldest, 4409, "evicted")
+	d.publish(t, 0, user.Event("after"))
+	d.expectEvents(t, kept, "after")
+	d.expectEvents(t, newest, "after")
+	d.expectConnections(t, 0, user, 2)
+}

@@ -53,10 +53,15 @@ func conformsToDefinition(t *testing.T, request *http.Request, got answer) {
 func (d *deployment) awaitDefined(t *testing.T, stream *testclient.Stream, kind string) testclient.Frame {
 	t.Helper()
 	frame := d.await(t, stream, kind)
+	expectDefined(t, frame)
+	return frame
+}
+
+func expectDefined(t *testing.T, frame testclient.Frame) {
+	t.Helper()
 	spec, err := definition()
 	must(t, err)
 	var decoded any
 	must(t, json.Unmarshal([]byte(frame.Raw), &decoded))
 	must(t, spec.Components.Schemas["Frame"].Value.VisitJSON(decoded))
-	return frame
 }

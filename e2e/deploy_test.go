@@ -30,7 +30,10 @@ func TestAlertsAndDashboardNameOnlyRealMetrics(t *testing.T) {
 	t.Parallel()
 	destination := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(destination.Close)
-	d := startCluster(t, 1, settings{"apps.main.webhook.url": destination.URL, "apps.main.webhook.secrets": "whsec_c2VjcmV0LW9mLXRoaXMtdGVzdC1vbmx5"})
+	d := startCluster(t, 1, settings{
+		"apps.main.webhook.url": destination.URL, "apps.main.webhook.secrets": "whsec_c2VjcmV0LW9mLXRoaXMtdGVzdC1vbmx5",
+		"sources": []settings{newProducer(t, testenv.RedisURL(t)).source(nil)},
+	})
 	// Some series appear only with their first sample.
 	user := mainApp.User("watched")
 	stream := d.connect(t, 0, user, testclient.WebSocket)

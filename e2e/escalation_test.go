@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -160,16 +161,17 @@ func TestSchedulesAndEscalationsSurviveARestartAndHappenOnce(t *testing.T) {
 func TestDeadDestinationDelaysNoOtherApp(t *testing.T) {
 	t.Parallel()
 	hanging := make(chan struct{}, 1000)
+	var ended atomic.Int64
 	dead := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		hanging <- struct{}{}
 		_, _ = io.Copy(io.Discard, request.Body)
 		<-request.Context().Done()
+		ended.Add(1)
 	}))
 	t.Cleanup(dead.Close)
 	hooks := startReceiver(t)
 	d := startCluster(t, 1, hooks.settings(mainApp).With((&receiver{url: dead.URL}).settings(otherApp)))
 
-	// Served in turn, these would outlast the test's patience.
 	flood := escalating(otherApp.User("0"), "flood", "1ms", "")
 	for i := 1; i < 600; i++ {
 		flood.Users = append(flood.Users, fmt.Sprint(i))
@@ -183,4 +185,7 @@ func TestDeadDestinationDelaysNoOtherApp(t *testing.T) {
 	}
 	d.publish(t, 0, escalating(mainApp.User("42"), "healthy", "1ms", ""))
 	d.eventually(t, hooks.holds("healthy/42"))
+	if ended.Load() > 0 {
+		t.Error("the healthy post waited for a hanging one to end")
+	}
 }

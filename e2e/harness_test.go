@@ -15,8 +15,7 @@ import (
 
 func TestMain(m *testing.M) { testgateway.Main(m) }
 
-// patience bounds every wait. It is long because CI machines are busy: no test
-// here measures time.
+// patience bounds every wait. It is long because CI machines are busy.
 const patience = 90 * time.Second
 
 // Every gateway is configured with these two apps.

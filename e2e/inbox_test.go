@@ -155,8 +155,12 @@ func expiryAndPruningComeAsDeletes(t *testing.T, d *deployment) {
 	stream := d.connect(t, 1, user, testclient.SSE)
 	start := stream.Cursor()
 	brief := user.Event("brief")
-	brief.ExpiresAt = time.Now().Add(3 * time.Second)
-	d.publish(t, 0, brief)
+	// A busy machine may let it expire on its way.
+	d.eventually(t, func() error {
+		brief.ExpiresAt = time.Now().Add(2 * time.Second)
+		_, err := d.backend(0).Publish(d.ctx, brief)
+		return err
+	})
 	must(t, contains(d.await(t, stream, testclient.KindState).Raw, `"action":"delete"`))
 	if !d.publish(t, 0, brief).Replayed {
 		t.Fatal("a repeat of an event that has expired since was not answered as one")

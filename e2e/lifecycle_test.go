@@ -43,7 +43,7 @@ func TestNothingIsServedBeforeTheStoreIsReady(t *testing.T) {
 func TestDrainFailsReadinessThenSpreadsClosesThenFinishesRequests(t *testing.T) {
 	t.Parallel()
 	const clients = 30
-	d := startSingle(t, settings{"drain": "6s"})
+	d := startSingle(t, settings{"drain": "6s", "limits.header_timeout": "5m"})
 	gateway, user := d.replica(0), mainApp.User("0")
 	closes := make(chan testclient.Frame, clients)
 	for i := range clients {
@@ -58,6 +58,7 @@ func TestDrainFailsReadinessThenSpreadsClosesThenFinishesRequests(t *testing.T) 
 	_, err := fmt.Fprintf(inFlight, "POST /v1/events HTTP/1.1\r\nHost: x\r\n%s\r\nContent-Length: %d\r\n\r\n%s", bearer(mainApp.APIKey), len(body), body[:5])
 	must(t, err)
 
+	d.send(t, http.MethodGet, "/readyz", nil).expect(t, http.StatusOK)
 	gateway.Signal(syscall.SIGTERM)
 	for i := range clients {
 		if frame := <-closes; frame.Code != 1012 || frame.Reason != "shutting_down" || !frame.Retry {

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"errors"
+	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +16,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/internal/testclient"
 	"github.com/belfry-gateway/belfry/internal/testenv"
+	"github.com/belfry-gateway/belfry/internal/testgateway"
 )
 
 func TestRestoringABackupAsTheManualSays(t *testing.T) {
@@ -72,23 +76,52 @@ func expectRestore(t *testing.T, d *deployment, backUp, restore func() error) {
 	d.await(t, d.dial(t, d.client(0, user), testclient.WebSocket, newer), testclient.KindReset)
 }
 
-func TestTheManualNamesEveryMetric(t *testing.T) {
+func TestMigrateCommand(t *testing.T) {
 	t.Parallel()
+	binary, err := testgateway.Binary()
+	must(t, err)
+	data, database := t.TempDir(), testenv.PostgresURL(t)
+	for _, store := range []string{"BELFRY_DATA_DIR=" + data, "BELFRY_POSTGRES_URL=" + database} {
+		for range 2 {
+			workplace{dir: t.TempDir(), env: []string{store}}.run(t, binary, "migrate")
+		}
+	}
+	must(t, contains(dumpTables(t, database), "public.belfry_heads", "public.river_job"))
+	_, err = os.Stat(filepath.Join(data, "belfry.db"))
+	must(t, err)
+}
+
+// The source is read because a labelled series is exposed only once it has a sample.
+func TestTheManualListsExactlyTheMetrics(t *testing.T) {
+	t.Parallel()
+	// Tables and kinds of job have names like those of metrics.
+	others := []string{"escalation", "fanout", "migrations", "outbox"}
+	declared, literal := map[string]bool{}, regexp.MustCompile(`"belfry_(\w+)"`)
+	must(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "node_modules", "loadtest", "inboxtest"}, entry.Name()) {
+			return fs.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		source, err := os.ReadFile(path)
+		for _, match := range literal.FindAllStringSubmatch(string(source), -1) {
+			if !slices.Contains(others, match[1]) {
+				declared[match[1]] = true
+			}
+		}
+		return err
+	}))
+
 	manual, err := os.ReadFile("../docs/operations.md")
 	must(t, err)
-	d := startCluster(t, 1, nil)
-	user := mainApp.User("42")
-	d.connect(t, 0, user, testclient.WebSocket)
-	d.publish(t, 0, user.Event("counted"))
-	page, err := d.replica(0).Admin(d.ctx, "/metrics")
-	must(t, err)
-	declared := regexp.MustCompile(`# TYPE belfry_(\w+)`).FindAllSubmatch(page, -1)
-	if len(declared) == 0 {
-		t.Fatalf("no metrics in %s", page)
+	_, table, _ := strings.Cut(string(manual), "## Metrics")
+	var listed []string
+	for _, cell := range regexp.MustCompile("(?m)^\\| `(\\w+(?:`, `\\w+)*)` ").FindAllStringSubmatch(table, -1) {
+		listed = append(listed, strings.Split(cell[1], "`, `")...)
 	}
-	for _, match := range declared {
-		if !strings.Contains(string(manual), "`"+string(match[1])+"`") {
-			t.Errorf("docs/operations.md lacks belfry_%s", match[1])
-		}
+	slices.Sort(listed)
+	if want := slices.Sorted(maps.Keys(declared)); len(want) == 0 || !slices.Equal(listed, want) {
+		t.Errorf("docs/operations.md lists\n%v\nand the source declares\n%v", listed, want)
 	}
 }

@@ -27,20 +27,26 @@ func (d *deployment) awaitDependency(t *testing.T, name string, up float64) {
 	}
 }
 
-// expectLive publishes live events until one reaches the stream, since any may be lost.
-func (d *deployment) expectLive(t *testing.T, replica int, user testclient.User, stream *testclient.Stream) {
+// awaitLive publishes a live event until one reaches the stream, since any may be lost.
+func (d *deployment) awaitLive(t *testing.T, replica int, event any, stream *testclient.Stream) (frame testclient.Frame) {
 	t.Helper()
-	event := user.Event("live")
-	event.Delivery = "live"
-	d.eventually(t, func() error {
+	d.eventually(t, func() (err error) {
 		if _, err := d.backend(replica).Publish(d.ctx, event); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(d.ctx, time.Second)
 		defer cancel()
-		_, err := stream.Await(ctx, testclient.KindLive)
+		frame, err = stream.Await(ctx, testclient.KindLive)
 		return err
 	})
+	return frame
+}
+
+func (d *deployment) expectLive(t *testing.T, replica int, user testclient.User, stream *testclient.Stream) {
+	t.Helper()
+	event := user.Event("live")
+	event.Delivery = "live"
+	d.awaitLive(t, replica, event, stream)
 }
 
 func TestWhilePostgresIsAway(t *testing.T) {

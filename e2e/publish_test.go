@@ -145,14 +145,17 @@ func theLargestEventIsDelivered(t *testing.T, d *deployment) {
 func liveEventsAreNeverStored(t *testing.T, d *deployment) {
 	user := mainApp.User("typing")
 	streams := []*testclient.Stream{d.connect(t, 0, user, testclient.SSE), d.connect(t, 1, user, testclient.WebSocket)}
+	event := eventFor(user.Name, "same", `,"delivery":"live","data":1.10`)
 	for range 2 {
-		d.call(t, "POST", events, eventFor(user.Name, "same", `,"delivery":"live","data":1.10`)).expect(t, 202, `"status":"sent"`)
 		for _, stream := range streams {
-			if frame := d.awaitDefined(t, stream, testclient.KindLive); frame.Cursor != "" || string(frame.Event.Data) != "1.10" {
+			frame := d.awaitLive(t, 0, event, stream)
+			if frame.Cursor != "" || string(frame.Event.Data) != "1.10" {
 				t.Fatalf("got %s", frame.Raw)
 			}
+			expectDefined(t, frame)
 		}
 	}
+	d.call(t, "POST", events, event).expect(t, 202, `"status":"sent"`)
 	d.call(t, "GET", "/v1/inbox?user=typing", "").expect(t, 200, `"items":[]`, `"next":null`, `"unread":0`)
 }
 

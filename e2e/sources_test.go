@@ -51,17 +51,21 @@ func (p *producer) add(t *testing.T, payloads ...string) {
 	must(t, err)
 }
 
+// group has an empty name until a reader has created it.
 func (p *producer) group(t *testing.T) redis.XInfoGroup {
 	t.Helper()
 	groups, err := p.XInfoGroups(t.Context(), p.stream).Result()
 	must(t, err)
+	if len(groups) == 0 {
+		return redis.XInfoGroup{}
+	}
 	return groups[0]
 }
 
 func (p *producer) awaitDrained(t *testing.T, d *deployment) {
 	t.Helper()
 	d.eventually(t, func() error {
-		if group := p.group(t); group.Pending != 0 || group.Lag != 0 {
+		if group := p.group(t); group.Name == "" || group.Pending != 0 || group.Lag != 0 {
 			return fmt.Errorf("the group is %+v", group)
 		}
 		return nil
@@ -99,7 +103,7 @@ func TestExamplesOfSourcesWork(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../docs/sources.md")
 	must(t, err)
-	examples, _, _ := strings.Cut(string(page), "## Metrics")
+	examples, _, _ := strings.Cut(string(page), "## Checking it")
 	blocks := regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(examples, -1)
 	var file struct{ Sources []settings }
 	must(t, yaml.Unmarshal([]byte(blocks[0][2]), &file))
@@ -129,12 +133,11 @@ func TestExamplesOfSourcesWork(t *testing.T) {
 		}
 		must(t, contains(d.await(t, stream, testclient.KindNotification).Raw, want[i]))
 	}
-
-	metrics, err := d.replica(0).Admin(d.ctx, "/metrics")
-	must(t, err)
-	for _, name := range regexp.MustCompile(`belfry_source_\w+`).FindAllString(string(page), -1) {
-		must(t, contains(string(metrics), "\n"+name+"{"))
-	}
+	const cloudEvent = `{"specversion": "1.0", "source": "/billing", "id": "%d", "type": "invoice.sent", "subject": "42"}`
+	execute("INSERT INTO belfry_outbox (event) VALUES ('" + fmt.Sprintf(cloudEvent, 8) + "')")
+	d.expectEvents(t, stream, "/billing#8")
+	d.call(t, http.MethodPost, events, fmt.Sprintf(cloudEvent, 9), "Content-Type: application/cloudevents+json").expect(t, http.StatusCreated)
+	d.expectEvents(t, stream, "/billing#9")
 }
 
 func TestOutboxFollowsTheProducersTransactions(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belfry-gateway/belfry/internal/testclient"
+	"github.com/belfry-gateway/belfry/internal/testenv"
 )
 
 func (d *deployment) awaitReport(t *testing.T, id string, fragments ...string) {
@@ -31,10 +33,8 @@ func TestTopicsAndReceipts(t *testing.T) {
 		foreigner := testclient.User{App: mainApp, Tenant: "other", Name: "1"}
 		inside, outside := d.connect(t, 1, member, testclient.WebSocket), d.connect(t, 1, outsider, testclient.SSE)
 		d.connect(t, 1, foreigner, testclient.SSE)
-		d.call(t, "POST", events, `{"id":"to members","type":"t","topic":"project/7","delivery":"live"}`).expect(t, 202)
-		must(t, contains(d.awaitDefined(t, inside, testclient.KindLive).Raw, "to members"))
-		d.call(t, "POST", events, `{"id":"to all","type":"t","everyone":true,"delivery":"live"}`).expect(t, 202)
-		must(t, contains(d.await(t, outside, testclient.KindLive).Raw, "to all"))
+		must(t, contains(d.awaitLive(t, 0, `{"id":"to members","type":"t","topic":"project/7","delivery":"live"}`, inside).Raw, "to members"))
+		must(t, contains(d.awaitLive(t, 0, `{"id":"to all","type":"t","everyone":true,"delivery":"live"}`, outside).Raw, "to all"))
 
 		const broadcast = `{"id":"topic","type":"t","topic":"project/7"}`
 		d.call(t, "POST", events, broadcast).expect(t, 202, `"status":"queued"`)
@@ -76,4 +76,35 @@ func TestRecipes(t *testing.T) {
 	d.awaitReport(t, "release-12", `"status":"stored"`, `"recipients":2`)
 	d.awaitReport(t, "standup-0107", `"status":"stored"`, `"recipients":1`)
 	d.eventually(t, hooks.holds("invoice-311-due/42"))
+}
+
+func TestBroadcastSurvivesAKillMidway(t *testing.T) {
+	t.Parallel()
+	const inboxes = 1500
+	database := testenv.PostgresURL(t)
+	d := startCluster(t, 1, settings{"postgres.url": database})
+	users := make([]string, inboxes)
+	for i := range users {
+		users[i] = fmt.Sprintf(`"%04d"`, i)
+	}
+	d.call(t, "POST", "/v1/topics/members?topic=all", `{"add":[`+strings.Join(users, ",")+`]}`).expect(t, 204)
+
+	// The lock on the last inbox keeps the broadcast from finishing.
+	execute := connectProducer(t, database)
+	execute("BEGIN; SELECT FROM belfry_heads ORDER BY name DESC LIMIT 1 FOR UPDATE")
+	d.call(t, "POST", events, `{"id":"all","type":"t","everyone":true}`).expect(t, 202)
+	d.eventually(t, func() error { return contains(d.listed(t, mainApp.User("0000")), "all") })
+	d.awaitReport(t, "all", `"status":"queued"`)
+	d.replica(0).Kill()
+	execute("ROLLBACK")
+	must(t, d.replica(0).Start())
+	d.awaitReport(t, "all", `"status":"stored"`, fmt.Sprintf(`"recipients":%d`, inboxes))
+
+	connection := connectPostgres(t, database)
+	defer connection.Close(d.ctx)
+	var items, holders int
+	must(t, connection.QueryRow(d.ctx, "SELECT count(*), count(DISTINCT inbox) FROM belfry_entries").Scan(&items, &holders))
+	if items != inboxes || holders != inboxes {
+		t.Fatalf("%d items in %d inboxes, want one in each of %d", items, holders, inboxes)
+	}
 }

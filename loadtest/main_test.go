@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 }
 
 // These tests run the commands at a tiny scale. They assert what the scenarios
-// check by themselves, and nothing about speed or memory.
+// check by themselves, which is losses and leaks, and no target of speed or size.
 
 // loadtest runs a command line, and returns the stem of the files that it wrote.
 func loadtest(t *testing.T, args string) (out string, err error) {

@@ -58,13 +58,14 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	case <-ctx.Done():
 	case err = <-g.failed:
 	}
-	return errors.Join(err, g.stop())
+	return errors.Join(err, g.stop(func() error { return errors.Join(g.drain(), g.release()) }))
 }
 
-func (g *gateway) stop() error {
+// stop runs the steps of a shutdown under its hard deadline.
+func (g *gateway) stop(steps func() error) error {
 	g.log.Info("draining", "drain", g.cfg.Drain.String())
 	stopped := make(chan error, 1)
-	go func() { stopped <- errors.Join(g.drain(), g.release()) }()
+	go func() { stopped <- steps() }()
 	limit := g.cfg.Drain + closeGrace + requestGrace + releaseGrace
 	select {
 	case err := <-stopped:

@@ -41,7 +41,7 @@ var (
 	Overloaded           = define("5-005-0003", "overloaded", 503, "The replica has no room for more work or connections.")
 	ShuttingDown         = define("5-005-0004", "shutting_down", 503, "The replica is draining. Another one can take the request.")
 	FanoutUnavailable    = define("5-005-0005", "fanout_unavailable", 503, "Redis is away, and the request needs every replica.")
-	TokenKeysUnavailable = define("5-005-0006", "token_keys_unavailable", 503, "The app's JWKS has not been fetched yet.")
+	TokenKeysUnavailable = define("5-005-0006", "token_keys_unavailable", 503, "The token's key is not known, and the app's JWKS cannot be fetched now.")
 )
 
 var table []*Kind

@@ -146,13 +146,6 @@ func (a API) PublishAll(ctx context.Context, events []Event) error {
 	return err
 }
 
-// Receipts returns the progress of an event. tenant may be empty.
-func (a API) Receipts(ctx context.Context, tenant, id string) (Receipts, error) {
-	var receipts Receipts
-	_, err := a.Do(ctx, http.MethodGet, "/v1/events", eventQuery(tenant, id), nil, &receipts)
-	return receipts, err
-}
-
 // Edit changes fields of an event in every inbox.
 func (a API) Edit(ctx context.Context, tenant, id string, fields map[string]any) error {
 	_, err := a.Do(ctx, http.MethodPatch, "/v1/events", eventQuery(tenant, id), fields, nil)

@@ -20,7 +20,6 @@ func cursorQuery(cursor string) url.Values {
 }
 
 func (a API) openWebSocket(ctx context.Context, cursor string) (*websocket.Conn, receiver, error) {
-	//nolint:bodyclose // The library owns the handshake's body.
 	socket, response, err := websocket.Dial(ctx, a.address("/v1/ws", cursorQuery(cursor)), &websocket.DialOptions{
 		HTTPClient:   a.client(),
 		Subprotocols: []string{"belfry.v1", "bearer." + a.Bearer},
@@ -48,7 +47,7 @@ func (a API) openSSE(ctx context.Context, cursor string) (receiver, error) {
 		return nil, err
 	}
 	request.Header.Set("Accept", "text/event-stream")
-	response, err := a.client().Do(request) //nolint:bodyclose // It is closed when ctx ends, below.
+	response, err := a.client().Do(request) // Its body is closed when ctx ends, below.
 	if err != nil {
 		return nil, err
 	}

@@ -42,15 +42,6 @@ type Result struct {
 	Error      *Error `json:"error"`
 }
 
-// Receipts says how far an event has got.
-type Receipts struct {
-	Status     string `json:"status"`
-	Recipients int    `json:"recipients"`
-	Delivered  int    `json:"delivered"`
-	Seen       int    `json:"seen"`
-	Read       int    `json:"read"`
-}
-
 // Item is one event in one inbox, or a live event.
 type Item struct {
 	ID            string          `json:"id"`

@@ -64,11 +64,6 @@ func (p *FaultProxy) Delay(d time.Duration) error {
 	return p.addToxic("latency", "downstream", fmt.Sprintf(`{"latency": %d}`, d.Milliseconds()))
 }
 
-// Throttle limits what the server sends on each connection.
-func (p *FaultProxy) Throttle(kilobytesPerSecond int) error {
-	return p.addToxic("bandwidth", "downstream", fmt.Sprintf(`{"rate": %d}`, kilobytesPerSecond))
-}
-
 // Restore undoes every fault. Connections that lost bytes are closed.
 func (p *FaultProxy) Restore() error {
 	p.proxy.Toxics.ResetToxics(context.Background())

@@ -83,17 +83,21 @@ func owned[S closer](t TB, server S, err error) S {
 // connection takes the port of a server that is stopped for a while.
 const firstPort, portCount = 10_240, 22_000
 
-var portsGiven sync.Map
+// reservations holds a UDP socket on each port given out. Other test processes
+// thus leave the port alone, also while its TCP server is stopped.
+var reservations sync.Map
 
 // FreePort returns a loopback port that nothing listens on, and that it has
-// not returned before.
+// returned to no process that still runs.
 func FreePort() (int, error) {
 	var err error
 	for range 200 {
 		port := firstPort + rand.IntN(portCount)
-		if _, given := portsGiven.LoadOrStore(port, true); given {
+		var reservation net.PacketConn
+		if reservation, err = net.ListenPacket("udp", loopback(port)); err != nil {
 			continue
 		}
+		reservations.Store(port, reservation)
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", loopback(port)); err == nil {
 			return port, listener.Close()

@@ -80,7 +80,7 @@ func visitSources(root string) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			return nil //nolint:nilerr // A directory that has just gone holds no sources.
+			return nil // A directory that has just gone holds no sources.
 		case path != root && entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
 			return filepath.SkipDir
 		}

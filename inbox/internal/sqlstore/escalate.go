@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/trace"
 )
 
 const (
@@ -126,7 +126,7 @@ func (b *background) workEscalation(ctx context.Context, job *escalationJob, att
 		return river.JobSnooze(max(result.RetryAfter, jitter(min(max(trying/10, b.settings.FirstRetry/5), longestRetryPause))))
 	}
 	b.log.Warn("a webhook failed", "app", webhook.Inbox.App, "webhook_id", webhook.ID, "attempt", attempt,
-		"trace_id", traceID(job.Traceparent), "error", result.Err)
+		"trace_id", trace.ID(job.Traceparent), "error", result.Err)
 	return errPostFailed
 }
 
@@ -141,13 +141,6 @@ func retryPause(first time.Duration, attempt int) time.Duration {
 
 // jitter returns from half of a pause to all of it.
 func jitter(pause time.Duration) time.Duration { return pause/2 + rand.N(pause/2+1) }
-
-func traceID(traceparent string) string {
-	if fields := strings.Split(traceparent, "-"); len(fields) >= 4 {
-		return fields[1]
-	}
-	return ""
-}
 
 // giveUp writes the dead letter. It holds the event and the inbox meanwhile, so
 // that a retraction or an erasure cannot miss the letter.
@@ -176,7 +169,7 @@ func (b *background) giveUp(ctx context.Context, job *escalationJob, event int64
 			App: webhook.Inbox.App, Tenant: webhook.Inbox.Tenant, Users: []string{webhook.Inbox.User},
 			Source: inbox.SourceWebhook, Key: fmt.Sprintf("%s:%d", webhook.ID, job.Since),
 			Payload: b.settings.Webhooks.Body(webhook), EventID: webhook.Item.EventID,
-			Reason: reasonUndelivered, Message: message, Attempts: attempts, TraceID: traceID(job.Traceparent),
+			Reason: reasonUndelivered, Message: message, Attempts: attempts, TraceID: trace.ID(job.Traceparent),
 		})
 	})
 }
