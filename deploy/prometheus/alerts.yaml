@@ -83,6 +83,20 @@ groups:
         annotations:
           summary: "Most webhooks of the app {{ $labels.app }} are not being delivered."
 
+      - alert: BelfrySourceUnread
+        expr: max by (job, source) (belfry_source_active) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "No replica reads the source {{ $labels.source }}."
+
+      - alert: BelfrySourceLate
+        expr: max by (job, source) (belfry_source_oldest_entry_age_seconds) > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Entries of the source {{ $labels.source }} wait over a minute."
+
       - alert: BelfryDeadLetters
         expr: max by (job, app) (belfry_dead_letters) > 0
         for: 15m

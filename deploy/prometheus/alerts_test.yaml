@@ -18,6 +18,9 @@ tests:
       - { series: belfry_job_age_seconds, values: 5x40 }
       - { series: 'belfry_webhooks_total{outcome="delivered"}', values: 0+10x40 }
       - { series: 'belfry_webhooks_total{outcome="failed"}', values: 0+1x40 }
+      - { series: 'belfry_source_active{instance="reader"}', values: 1x40 }
+      - { series: 'belfry_source_active{instance="standby"}', values: 0x40 }
+      - { series: belfry_source_oldest_entry_age_seconds, values: 5x40 }
       - { series: belfry_dead_letters, values: 0x40 }
       - { series: 'process_open_fds{job="belfry"}', values: 100x40 }
       - { series: 'process_max_fds{job="belfry"}', values: 1000x40 }
@@ -43,6 +46,8 @@ tests:
       - { series: belfry_job_age_seconds, values: 90x40 }
       - { series: 'belfry_webhooks_total{outcome="delivered"}', values: 0+10x40 }
       - { series: 'belfry_webhooks_total{outcome="failed"}', values: 0+20x40 }
+      - { series: belfry_source_active, values: 0x40 }
+      - { series: belfry_source_oldest_entry_age_seconds, values: 90x40 }
       - { series: belfry_dead_letters, values: 1x40 }
       - { series: 'process_open_fds{job="belfry"}', values: 900x40 }
       - { series: 'process_max_fds{job="belfry"}', values: 1000x40 }
@@ -61,6 +66,8 @@ tests:
           - { labels: '{alertname="BelfryOverloaded"}', value: 1 }
           - { labels: '{alertname="BelfryJobsLate"}', value: 1 }
           - { labels: '{alertname="BelfryWebhooksFailing"}', value: 1 }
+          - { labels: '{alertname="BelfrySourceUnread"}', value: 1 }
+          - { labels: '{alertname="BelfrySourceLate"}', value: 1 }
           - { labels: '{alertname="BelfryDeadLetters"}', value: 1 }
           - { labels: '{alertname="BelfryDescriptorsLow"}', value: 1 }
           - { labels: '{alertname="BelfryPanicked"}', value: 1 }
