@@ -78,6 +78,7 @@ type Hub struct {
 	openings  *queue[*opening]
 	catchUps  *queue[*client]
 	refreshes *queue[*refresh]
+	verified  *queue[*refresh]
 	topics    [topicWorkers]*topicQueue
 	// sweepNow asks the sweeper not to wait for its next turn.
 	sweepNow chan struct{}
@@ -108,6 +109,7 @@ func NewHub(options Options) (*Hub, error) {
 		openings:  newQueue[*opening](),
 		catchUps:  newQueue[*client](),
 		refreshes: newQueue[*refresh](),
+		verified:  newQueue[*refresh](),
 		sweepNow:  make(chan struct{}, 1),
 		closed:    make(chan struct{}),
 		tenants:   map[string]tenantHold{},
@@ -150,6 +152,7 @@ func (h *Hub) startWorkers() {
 	for range catchUpWorkers {
 		h.workers.Loop("catch-up", h.runCatchUps)
 	}
+	h.workers.Loop("verifications", h.runVerifications)
 	for range refreshWorkers {
 		h.workers.Loop("refresh", h.runRefreshes)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/identity"
-	"github.com/belfry-gateway/belfry/internal/routine"
 )
 
 const (
@@ -35,18 +34,30 @@ func (c *client) refreshLocked(token string) {
 	c.refresh.next = &token
 }
 
-func (h *Hub) runRefreshes(ctx context.Context) {
+// runVerifications gives each token a goroutine, so that one which waits for its
+// identity provider delays no other.
+func (h *Hub) runVerifications(ctx context.Context) {
 	h.refreshes.serve(ctx, refreshBatch, func(batch []*refresh) {
+		for _, r := range batch {
+			h.workers.Go("verify", func(ctx context.Context) {
+				defer h.verified.push(r)
+				h.verify(ctx, r)
+			})
+		}
+	})
+}
+
+func (h *Hub) runRefreshes(ctx context.Context) {
+	h.verified.serve(ctx, refreshBatch, func(batch []*refresh) {
 		owners := make([]identity.Inbox, len(batch))
 		for i, r := range batch {
 			owners[i] = r.client.room.owner
-			h.verify(ctx, r)
 		}
 		heads, err := h.readHeads(ctx, owners)
 		if err != nil {
 			// Streams outlast an outage. The next sweep checks their new tokens.
 			heads = make([]inbox.Head, len(batch))
-			signal(h.sweepNow)
+			h.Sweep()
 		}
 		for i, r := range batch {
 			r.client.lane.locked(func() { r.finishLocked(heads[i].RevokedAt) })
@@ -59,7 +70,6 @@ func (h *Hub) verify(ctx context.Context, r *refresh) {
 	r.client.lane.locked(func() { token, r.next = *r.next, nil })
 	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
 	defer cancel()
-	defer routine.Recover(h.options.Logger, "verify")
 	r.err = errs.Internal
 	r.token, r.err = h.options.Verify(ctx, r.client.room.owner, token)
 }

@@ -47,7 +47,7 @@ func (b listener) Receive(messages []fanout.Message) {
 
 func (h *Hub) route(message *fanout.Message) {
 	if message.Kind == fanout.KindSweep {
-		signal(h.sweepNow)
+		h.Sweep()
 		return
 	}
 	var holders laneSet

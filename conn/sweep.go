@@ -20,6 +20,9 @@ const (
 	sweepPause = 10 * time.Millisecond
 )
 
+// Sweep has every stream compared with the store soon. It does not block.
+func (h *Hub) Sweep() { signal(h.sweepNow) }
+
 // runSweeps compares positions and tokens with the store's heads, because the
 // loss of an inbox's last message, or of a revocation, leaves no gap to notice.
 func (h *Hub) runSweeps(ctx context.Context) {

@@ -19,7 +19,7 @@ func freshToken() Token { return Token{IssuedAt: time.Now(), ExpiresAt: time.Now
 
 // withVerifier takes a token's text as the name of what is wrong with it.
 func withVerifier(o *Options) {
-	o.Verify = func(_ context.Context, _ identity.Inbox, token string) (Token, error) {
+	o.Verify = func(ctx context.Context, _ identity.Inbox, token string) (Token, error) {
 		time.Sleep(time.Millisecond)
 		switch token {
 		case "fresh":
@@ -30,6 +30,9 @@ func withVerifier(o *Options) {
 			return Token{IssuedAt: time.Now(), ExpiresAt: time.Now()}, nil
 		case "another user's":
 			return Token{}, errs.IdentityMismatch.New("")
+		case "of a provider that hangs":
+			<-ctx.Done()
+			fallthrough
 		case "unverifiable for now":
 			return Token{}, errs.TokenKeysUnavailable.New("")
 		}
@@ -103,6 +106,19 @@ func TestRefreshThatFailsCloses(t *testing.T) {
 		p := r.connectWith(WebSocket, ada, freshToken())
 		p.auth("unverifiable for now")
 		p.expectClose(1013, "overloaded")
+	}, withVerifier)
+}
+
+func TestRefreshesThatWaitForTheirProviderDelayNoOther(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		for range 2 * refreshWorkers {
+			r.connectWith(WebSocket, ada, freshToken()).auth("of a provider that hangs")
+			time.Sleep(10 * time.Millisecond)
+		}
+		p, asked := r.connectWith(WebSocket, ada, freshToken()), time.Now()
+		p.auth("fresh")
+		p.expect("authenticated")
+		within(t, asked, 0, 100*time.Millisecond)
 	}, withVerifier)
 }
 

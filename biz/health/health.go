@@ -53,8 +53,9 @@ func New(registerer prometheus.Registerer, checks ...Check) *Monitor {
 }
 
 // Pinged returns a required check that pings in the background, so that a probe
-// never waits on a dependency that hangs. It starts as up.
-func Pinged(name string, ping func(context.Context) error, tasks *routine.Group, log *slog.Logger) Check {
+// never waits on a dependency that hangs. It starts as up, and calls back each
+// time that the dependency returns.
+func Pinged(name string, ping func(context.Context) error, back func(), tasks *routine.Group, log *slog.Logger) Check {
 	var down atomic.Bool
 	tasks.Every("health", pingInterval, func(running context.Context) {
 		ctx, cancel := context.WithTimeout(running, pingTimeout)
@@ -66,6 +67,7 @@ func Pinged(name string, ping func(context.Context) error, tasks *routine.Group,
 			log.Error("a dependency is down", "dependency", name, "error", err)
 		default:
 			log.Info("a dependency is back", "dependency", name)
+			back()
 		}
 	})
 	return Check{Name: name, Required: true, Up: func() bool { return !down.Load() }}

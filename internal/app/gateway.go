@@ -90,7 +90,8 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 	})
 	g.holdUntilStop(g.publisher.Stop)
 
-	g.checks = append(g.checks, health.Pinged("store", g.store.Ping, g.tasks, g.log))
+	// A store that comes back may have lost its last commits in a failover.
+	g.checks = append(g.checks, health.Pinged("store", g.store.Ping, g.hub.Sweep, g.tasks, g.log))
 	if err := g.startSources(ctx); err != nil {
 		return addresses, err
 	}
