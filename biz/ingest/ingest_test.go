@@ -213,6 +213,12 @@ func TestSalvage(t *testing.T) {
 		`{"title": "users", "users": "42", "tenant": "acme", oops`:                                           {tenant: "acme", users: []string{"42"}},
 		`{"specversion": "0.3", "subject": "42", "tenant": "acme"}`:                                          {tenant: "acme", users: []string{"42"}},
 		"\uFEFF{\"title\": \"\xff\", \"userId\": 42}":                                                        {tenant: "default", users: []string{"42"}},
+
+		`{"type": "t", "users": ["42"], "title": "say "hi"", "tenant": "acme"}`: {eventType: "t", tenant: "acme", users: []string{"42"}},
+		`{"title": 'hi', "Users": [42, "a"], "data": {"users": ["no"]}}`:        {tenant: "default", users: []string{"42", "a"}},
+		`"{\"type\": \"t\", \"tenant\": \"acme\", \"users\": [\"42\"]}"`:        {eventType: "t", tenant: "acme", users: []string{"42"}},
+		`[{"type": "t", "tenant": "acme", "users": ["42"]}]`:                    {tenant: "acme", users: []string{"42"}},
+		`{"tenant": "acme", "users": "[\"42\", 7]"}`:                            {tenant: "acme", users: []string{"42", "7"}},
 	} {
 		if got := salvage([]byte(payload)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %+v, want %+v", payload, got, want)

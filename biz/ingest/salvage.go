@@ -3,6 +3,7 @@ package ingest
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +14,11 @@ import (
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
-// maxSalvagedUsers leaves room for an event that was refused for having too many.
-const maxSalvagedUsers = 5 * event.MaxUsers
+const (
+	// maxSalvagedUsers leaves room for an event that was refused for having too many.
+	maxSalvagedUsers = 5 * event.MaxUsers
+	maxScannedFields = 16
+)
 
 // clues are what can be made out of an event that is not valid.
 type clues struct {
@@ -22,20 +26,36 @@ type clues struct {
 	users                          []string
 }
 
-// salvage reads as far as the payload is JSON, and takes the usual mistakes for
-// what they meant, so that an erasure finds the letter.
+// salvage takes the usual mistakes for what they meant, so that an erasure finds
+// the letter: JSON that was encoded twice, wrapped in a list, or quoted badly.
 func salvage(payload []byte) clues {
+	payload = document.Trim(payload)
+	if inner, err := jsontext.AppendUnquote(nil, payload); err == nil {
+		payload = document.Trim(inner)
+	}
 	var found clues
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(document.Trim(payload)), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	rest, whole := found.read(payload)
+	found.scan(rest)
+	if whole || len(found.users) > 0 {
+		found.tenant = cmp.Or(found.tenant, identity.DefaultTenant)
+	}
+	slices.Sort(found.users)
+	found.users = slices.Compact(found.users)
+	return found
+}
+
+// read notes the fields of an object for as far as it is JSON, and returns the rest.
+func (c *clues) read(payload []byte) (rest []byte, whole bool) {
+	decoder := newDecoder(payload)
+	if decoder.PeekKind() != '{' {
+		return payload, false
+	}
 	var field string
 	for {
 		token, err := decoder.ReadToken()
 		depth := decoder.StackDepth()
 		if err != nil || depth == 0 {
-			if err == nil && token.Kind() == '}' || len(found.users) > 0 {
-				found.tenant = cmp.Or(found.tenant, identity.DefaultTenant)
-			}
-			break
+			return payload[decoder.InputOffset():], err == nil
 		}
 		if token.Kind() != '"' && token.Kind() != '0' {
 			continue
@@ -43,13 +63,45 @@ func salvage(payload []byte) clues {
 		switch within, tokens := decoder.StackIndex(depth); {
 		case depth == 1 && within == '{' && tokens%2 == 1:
 			field = strings.ToLower(token.String())
+		case depth == 1 && field == "users" && strings.HasPrefix(token.String(), "["):
+			// The fields of a stream entry are all text.
+			c.noteEach(field, []byte(token.String()))
 		case depth == 1, depth == 2 && within == '[':
-			found.note(field, token.String())
+			c.note(field, token.String())
 		}
 	}
-	slices.Sort(found.users)
-	found.users = slices.Compact(found.users)
-	return found
+}
+
+var ownerField = regexp.MustCompile(`(?i)"(tenant|users|subject)"\s*:`)
+
+// scan looks in text that is no object for the owners that are still unknown. It
+// cannot tell their depth, so the first of each counts.
+func (c *clues) scan(text []byte) {
+	for _, at := range ownerField.FindAllSubmatchIndex(text, maxScannedFields) {
+		field := strings.ToLower(string(text[at[2]:at[3]]))
+		if field == "tenant" && c.tenant == "" || field != "tenant" && len(c.users) == 0 {
+			c.noteEach(field, text[at[1]:])
+		}
+	}
+}
+
+// noteEach notes the name, or the list of names, with which text begins.
+func (c *clues) noteEach(field string, text []byte) {
+	for decoder := newDecoder(text); ; {
+		token, err := decoder.ReadToken()
+		if err == nil && (token.Kind() == '"' || token.Kind() == '0') {
+			c.note(field, token.String())
+		} else if err != nil || token.Kind() != '[' {
+			return
+		}
+		if decoder.StackDepth() != 1 {
+			return
+		}
+	}
+}
+
+func newDecoder(text []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
 func (c *clues) note(field, text string) {
