@@ -16,6 +16,7 @@ var fanoutTests = []test{
 	{"a retraction stops a fan-out", retractMidway},
 	{"a scheduled event can be edited and cancelled until due", schedules},
 	{"schedules that are due together share transactions", schedulesTogether},
+	{"a few schedules of one instant keep their order", schedulesInOrder},
 	{"a cancelled schedule leaves no work behind", cancelledSchedules},
 	{"of events with one key, the one due later wins", laterDueWins},
 }
@@ -163,6 +164,19 @@ func schedulesTogether(f *fixture) {
 	if commits := f.rows("belfry_commits"); commits > count/20 {
 		f.Fatalf("%d events took %d transactions", len(events), commits)
 	}
+}
+
+func schedulesInOrder(f *fixture) {
+	var events []*inbox.Event
+	for _, id := range []string{"z", "a", "m"} {
+		events = append(events, scheduled(Event(id, "alice"), time.Hour))
+	}
+	f.publish(events...)
+	_, err := f.db.SQL.Exec("UPDATE belfry_events SET due_at = 1")
+	f.must(err)
+	f.start(f.store, inbox.Background{})
+	f.eventually("the events that are due", func() bool { return f.rows("belfry_plans") == 0 })
+	equal(f, "items", f.held(alice), []string{"m", "a", "z"})
 }
 
 func cancelledSchedules(f *fixture) {

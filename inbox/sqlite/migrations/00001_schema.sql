@@ -42,7 +42,7 @@ CREATE TABLE belfry_events (
     data           BLOB
 ) STRICT;
 CREATE INDEX belfry_events_sweep ON belfry_events (sweep_at) WHERE sweep_at > 0;
-CREATE INDEX belfry_events_scheduled ON belfry_events (due_at, (id + 0)) WHERE status = 'scheduled';
+CREATE INDEX belfry_events_scheduled ON belfry_events (due_at, created_at) WHERE status = 'scheduled';
 
 CREATE TABLE belfry_entries (
     inbox    INTEGER NOT NULL,

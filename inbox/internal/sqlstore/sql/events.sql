@@ -33,7 +33,7 @@ FROM belfry_events WHERE sweep_at > 0 AND sweep_at <= $1::bigint ORDER BY sweep_
 -- name: lock_due_schedules
 SELECT id, status, created_at, due_at, sweep, swept_to,
     name, type, title, body, url, category, key, data, schema_version, occurred_at, expires_at
-FROM belfry_events WHERE status = 'scheduled' AND due_at <= $1::bigint ORDER BY due_at, id + 0 LIMIT $2::bigint FOR UPDATE SKIP LOCKED;
+FROM belfry_events WHERE status = 'scheduled' AND due_at <= $1::bigint ORDER BY due_at, created_at LIMIT $2::bigint FOR UPDATE SKIP LOCKED;
 
 -- name: remember_retraction
 INSERT INTO belfry_events (name, status, first_status, created_at, due_at, type,
