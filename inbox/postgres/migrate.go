@@ -25,6 +25,7 @@ const (
 	// migrationLock is "belfry" in ASCII.
 	migrationLock    = 0x62656c667279
 	migrationPoll    = 100 * time.Millisecond
+	pollsPerWarning  = 50
 	migrationTimeout = time.Hour
 )
 
@@ -44,7 +45,7 @@ func migrate(ctx context.Context, config *pgxpool.Config, logger *slog.Logger) (
 	db := stdlib.OpenDB(*config.ConnConfig)
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	lock, err := lockMigrations(ctx, db)
+	lock, err := lockMigrations(ctx, db, sqlstore.LoggerOrDiscard(logger))
 	if err != nil {
 		return sqlstore.Unavailable(fmt.Errorf("wait for other migrations: %w", err))
 	}
@@ -52,19 +53,23 @@ func migrate(ctx context.Context, config *pgxpool.Config, logger *slog.Logger) (
 	if err := sqlstore.Migrate(ctx, goose.DialectPostgres, db, migrations, logger); err != nil {
 		return err
 	}
+	var schema string
+	if err := lock.QueryRowContext(ctx, "SELECT current_schema()").Scan(&schema); err != nil {
+		return sqlstore.Unavailable(fmt.Errorf("read the schema's name: %w", err))
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config.Copy())
 	if err != nil {
 		return fmt.Errorf("make the Postgres pool: %w", err)
 	}
 	defer pool.Close()
-	return sqlstore.MigrateJobs(ctx, riverpgxv5.New(pool), logger)
+	return sqlstore.MigrateJobs(ctx, riverpgxv5.New(pool), schema, logger)
 }
 
 // lockMigrations returns a transaction that holds the lock. Unlike a session's
 // lock it works behind a pooler, and unlike a lease it dies with its holder.
 // Waiters poll, so that they leave a pooler's connections to the holder.
-func lockMigrations(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
-	for {
+func lockMigrations(ctx context.Context, db *sql.DB, log *slog.Logger) (*sql.Tx, error) {
+	for polls := 1; ; polls++ {
 		tx, err := db.BeginTx(ctx, nil)
 		if err != nil {
 			return nil, err
@@ -79,6 +84,9 @@ func lockMigrations(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
 		}
 		if err := errors.Join(err, tx.Rollback()); err != nil {
 			return nil, err
+		}
+		if polls%pollsPerWarning == 0 {
+			log.Warn("waiting for another process to finish its migrations", "advisory_lock", int64(migrationLock))
 		}
 		if !routine.Sleep(ctx, migrationPoll) {
 			return nil, ctx.Err()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -133,6 +134,25 @@ func TestMigrations(t *testing.T) {
 	if _, err := Open(t.Context(), Options{URL: url}); err == nil || !strings.Contains(err.Error(), "schema version 9999") {
 		t.Fatalf("opened a newer schema with %v", err)
 	}
+}
+
+func TestASchemaOfItsOwnSharesNoJobsWithPublic(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	must(t, Migrate(t.Context(), url, nil))
+	db := outside(t, url)
+	_, err := db.Exec(`CREATE SCHEMA "My staging"; ALTER DATABASE "` + path.Base(strings.Split(url, "?")[0]) + `" SET search_path = "My staging", public`)
+	must(t, err)
+
+	broadcast := inboxtest.Event("broadcast")
+	broadcast.Everyone = true
+	store := open(t, Options{URL: url})
+	_, err = store.Append(t.Context(), []*inbox.Event{broadcast})
+	must(t, err)
+	if own, public := countRows(t, db, `"My staging".river_job`), countRows(t, db, "public.river_job"); own != 1 || public != 0 {
+		t.Fatalf("%d jobs are in its own schema, and %d in public", own, public)
+	}
+	must(t, store.Start(t.Context(), inbox.Background{}))
+	awaitRow(t, db, `"My staging".belfry_events WHERE status = 'stored'`)
 }
 
 func TestLockedInboxRollsBackItsGroup(t *testing.T) {

@@ -107,7 +107,7 @@ func (d *database) open(ctx context.Context, options Options) error {
 		return err
 	}
 	jobs := riversqlite.New(d.writer.DB)
-	if err := sqlstore.MigrateJobs(ctx, jobs, options.Logger); err != nil {
+	if err := sqlstore.MigrateJobs(ctx, jobs, "", options.Logger); err != nil {
 		return err
 	}
 	if d.writer.inserter, err = sqlstore.NewInserter(jobs, options.Logger); err != nil {

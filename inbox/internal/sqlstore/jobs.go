@@ -141,14 +141,3 @@ func (b *background) deleteFinishedJobs(ctx context.Context, size int64) (more b
 	})
 	return more, err
 }
-
-// riverLogger passes on River's warnings and errors alone.
-func riverLogger(log *slog.Logger) *slog.Logger {
-	return slog.New(warningsOnly{LoggerOrDiscard(log).With("component", "river").Handler()})
-}
-
-type warningsOnly struct{ slog.Handler }
-
-func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
-}

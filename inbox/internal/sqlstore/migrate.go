@@ -41,9 +41,10 @@ func Migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, files fs.FS
 	return nil
 }
 
-// MigrateJobs applies River's pending migrations, on the same terms.
-func MigrateJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], log *slog.Logger) error {
-	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: riverLogger(log)})
+// MigrateJobs applies River's pending migrations, on the same terms. Without
+// a schema, River would adopt another's tables from further along the search path.
+func MigrateJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], schema string, log *slog.Logger) error {
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Schema: schema, Logger: riverLogger(log)})
 	if err == nil {
 		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	}
