@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/belfry-gateway/belfry/internal/testclient"
@@ -77,6 +80,30 @@ func TestTLSOnTheListener(t *testing.T) {
 		d.expectEvents(t, stream, string(transport))
 	}
 	must(t, d.replica(0).Stop())
+}
+
+func TestWithTheManualsRedisACL(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../docs/deploy.md")
+	must(t, err)
+	p := newProducer(t, testenv.StartRedis(t).URL())
+	rules := strings.Fields(regexp.MustCompile(`(?m)^~belfry:.*`).FindString(string(manual)))
+	must(t, p.ACLSetUser(t.Context(), "belfry", append(rules, "on", ">secret", "~"+p.stream)...).Err())
+	p.url = strings.Replace(p.url, "://", "://belfry:secret@", 1)
+
+	d := startCluster(t, 2, settings{"redis.url": p.url, "redis.prefix": "belfry:", "sources": []settings{p.source(nil)}})
+	user := mainApp.User("42")
+	stream := d.connect(t, 0, user, testclient.WebSocket)
+	d.expectLive(t, 1, user, stream)
+	d.expectConnections(t, 1, user, 1)
+	p.add(t, eventFor42("streamed"))
+	d.expectEvents(t, stream, "streamed")
+	p.awaitDrained(t, d)
+	refusals, err := p.ACLLog(d.ctx, 10).Result()
+	must(t, err)
+	for _, refusal := range refusals {
+		t.Errorf("Redis refused %s", refusal.Object)
+	}
 }
 
 func TestOnAThreeNodeRedisCluster(t *testing.T) {

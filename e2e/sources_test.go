@@ -117,7 +117,7 @@ func TestExamplesOfSourcesWork(t *testing.T) {
 	execute("CREATE TABLE orders (id int, state text)")
 	stream := d.connect(t, 0, mainApp.User("42"), testclient.WebSocket)
 
-	want := []string{`"event_id":"order-981-shipped"`, `"type":"order.paid"`, `"event_id":"/billing#7"`, `"schema_version":2`}
+	want := []string{`"event_id":"order-981-packed"`, `"type":"order.paid"`, `"event_id":"/billing#7"`, `"schema_version":2`}
 	if len(blocks) != 1+len(want) {
 		t.Fatalf("the page has %d examples, want %d", len(blocks), 1+len(want))
 	}

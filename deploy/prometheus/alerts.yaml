@@ -35,6 +35,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps losing Redis. Check the network and the pubsub output buffer limit."
 
+      # Also when Redis answers, but is full or read-only.
+      - alert: BelfryCapIsLocal
+        expr: increase(belfry_presence_local_claims_total[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to Redis, so presence fails and the cap counts per replica."
+
       - alert: BelfryServerErrors
         expr: >-
           sum by (job) (rate(belfry_http_requests_total{status=~"5.."}[5m]))

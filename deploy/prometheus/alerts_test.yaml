@@ -9,6 +9,7 @@ tests:
       - { series: 'belfry_dependency_up{dependency="store"}', values: 1x40 }
       - { series: 'belfry_dependency_up{dependency="redis"}', values: 1x28 0 1x10 }
       - { series: belfry_fanout_interruptions_total, values: 0x28 1x11 }
+      - { series: belfry_presence_local_claims_total, values: 0x10 3x29 }
       - { series: 'belfry_http_requests_total{status="201"}', values: 0+1000x40 }
       - { series: 'belfry_http_requests_total{status="503"}', values: 0+1x40 }
       - { series: 'belfry_delivery_seconds_bucket{le="0.5"}', values: 0+1000x40 }
@@ -36,6 +37,7 @@ tests:
       - { series: 'belfry_dependency_up{dependency="store"}', values: 0x40 }
       - { series: 'belfry_dependency_up{dependency="redis"}', values: 0x40 }
       - { series: belfry_fanout_interruptions_total, values: 0+1x40 }
+      - { series: belfry_presence_local_claims_total, values: 0+1x40 }
       - { series: 'belfry_http_requests_total{status="201"}', values: 0+100x40 }
       - { series: 'belfry_http_requests_total{status="503"}', values: 0+10x40 }
       - { series: 'belfry_delivery_seconds_bucket{le="1"}', values: 0+900x40 }
@@ -60,6 +62,7 @@ tests:
           - { labels: '{alertname="BelfryStoreDown"}', value: 1 }
           - { labels: '{alertname="BelfryRedisDown"}', value: 1 }
           - { labels: '{alertname="BelfryRedisUnstable"}', value: 1 }
+          - { labels: '{alertname="BelfryCapIsLocal"}', value: 1 }
           - { labels: '{alertname="BelfryServerErrors"}', value: 1 }
           - { labels: '{alertname="BelfryDeliverySlow"}', value: 1 }
           - { labels: '{alertname="BelfryOutboxStuck"}', value: 1 }
