@@ -37,7 +37,7 @@ type listener struct{ hub *Hub }
 
 func (b listener) Interrupted() {}
 
-func (b listener) Resumed() { signal(b.hub.sweepNow) }
+func (b listener) Resumed() { b.hub.Sweep() }
 
 func (b listener) Receive(messages []fanout.Message) {
 	for i := range messages {
@@ -96,7 +96,7 @@ func (l *lane) offer(next arrival) {
 		case next.Kind != fanout.KindEntries && next.Kind != fanout.KindHint:
 			// The other kinds are rare, and a sweep cannot stand in for all of them.
 		case waiting > 2*share:
-			signal(l.hub.sweepNow)
+			l.hub.Sweep()
 			return
 		default:
 			next.Message = fanout.Message{Channel: next.Channel, Kind: fanout.KindHint, Seq: next.Seq + int64(len(next.Entries))}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"net"
@@ -76,12 +75,7 @@ func TestDrainFailsReadinessThenSpreadsClosesThenFinishesRequests(t *testing.T) 
 		}
 	}
 
-	_, err = io.WriteString(inFlight, body[5:])
-	must(t, err)
-	response, err := http.ReadResponse(bufio.NewReader(inFlight), nil)
-	must(t, err)
-	defer response.Body.Close()
-	readAnswer(t, response).expect(t, http.StatusCreated)
+	exchange(t, inFlight, body[5:]).expect(t, http.StatusCreated)
 	must(t, gateway.Wait())
 
 	must(t, gateway.Start())
@@ -92,13 +86,8 @@ func TestStrayLineBreakAfterARequestDoesNotHoldUpAShutdown(t *testing.T) {
 	t.Parallel()
 	d := startSingle(t, nil)
 	socket := d.dialRaw(t)
-	_, err := io.WriteString(socket, "GET /livez HTTP/1.1\r\nHost: x\r\n\r\n")
-	must(t, err)
-	response, err := http.ReadResponse(bufio.NewReader(socket), nil)
-	must(t, err)
-	defer response.Body.Close()
-	readAnswer(t, response).expect(t, http.StatusOK)
-	_, err = io.WriteString(socket, "\r\n")
+	exchange(t, socket, "GET /livez HTTP/1.1\r\nHost: x\r\n\r\n").expect(t, http.StatusOK)
+	_, err := io.WriteString(socket, "\r\n")
 	must(t, err)
 
 	d.replica(0).Signal(syscall.SIGTERM)

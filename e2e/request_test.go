@@ -44,12 +44,15 @@ func (d *deployment) call(t *testing.T, method, target, body string, headers ...
 // sendRaw writes bytes that no HTTP client would, and reads one reply.
 func (d *deployment) sendRaw(t *testing.T, request string) answer {
 	t.Helper()
-	socket, err := net.Dial("tcp", d.replica(0).Addr)
-	must(t, err)
+	socket := d.dialRaw(t)
 	defer socket.Close()
-	deadline, _ := d.ctx.Deadline()
-	must(t, socket.SetDeadline(deadline))
-	_, err = io.WriteString(socket, request)
+	return exchange(t, socket, request)
+}
+
+// exchange writes bytes to a socket, and reads one reply.
+func exchange(t *testing.T, socket net.Conn, request string) answer {
+	t.Helper()
+	_, err := io.WriteString(socket, request)
 	must(t, err)
 	response, err := http.ReadResponse(bufio.NewReader(socket), nil)
 	must(t, err)

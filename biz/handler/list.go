@@ -2,7 +2,6 @@ package handler
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"strconv"
 
@@ -29,11 +28,7 @@ func (api *API) ListInbox(ctx context.Context, c *app.RequestContext, params mod
 	if err != nil {
 		return err
 	}
-	body, err := encodeListing(id, listing)
-	if err != nil {
-		return err
-	}
-	replyEncoded(c, http.StatusOK, body)
+	replyEncoded(c, http.StatusOK, encodeListing(id, listing))
 	return nil
 }
 
@@ -76,16 +71,8 @@ func itemNumbers(field string, ids []string) ([]int64, error) {
 
 // encodeListing writes a model.InboxPage with the encoder that frames use, so
 // that an item has the same bytes in both.
-func encodeListing(id identity.Inbox, listing inbox.Listing) ([]byte, error) {
-	tenant, err := json.Marshal(id.Tenant)
-	if err != nil {
-		return nil, err
-	}
-	user, err := json.Marshal(id.User)
-	if err != nil {
-		return nil, err
-	}
-	size := frame.Overhead + len(tenant) + len(user)
+func encodeListing(id identity.Inbox, listing inbox.Listing) []byte {
+	size := frame.Overhead + len(id.Tenant) + len(id.User)
 	for _, item := range listing.Items {
 		size += frame.Overhead + item.Size()
 	}
@@ -105,9 +92,9 @@ func encodeListing(id identity.Inbox, listing inbox.Listing) ([]byte, error) {
 	body = frame.AppendCursor(append(body, `,"cursor":"`...), id.Hash(), head.Position)
 	body = strconv.AppendInt(append(body, `","version":`...), head.Seq, 10)
 	body = frame.AppendCounts(append(body, `,"counts":`...), head.Counts, head.Seq)
-	body = append(append(body, `,"tenant":`...), tenant...)
-	body = append(append(body, `,"user":`...), user...)
-	return append(body, "}\n"...), nil
+	body = frame.AppendString(append(body, `,"tenant":`...), id.Tenant)
+	body = frame.AppendString(append(body, `,"user":`...), id.User)
+	return append(body, "}\n"...)
 }
 
 // CountInbox counts unread and unseen items.

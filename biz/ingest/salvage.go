@@ -61,7 +61,7 @@ func (c *clues) read(payload []byte) (rest []byte, whole bool) {
 			continue
 		}
 		switch within, tokens := decoder.StackIndex(depth); {
-		case depth == 1 && within == '{' && tokens%2 == 1:
+		case depth == 1 && tokens%2 == 1:
 			field = strings.ToLower(token.String())
 		case depth == 1 && field == "users" && strings.HasPrefix(token.String(), "["):
 			// The fields of a stream entry are all text.

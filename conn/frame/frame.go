@@ -75,7 +75,7 @@ func AppendEntry(dst []byte, hash identity.Hash, entry *inbox.Entry, replayed bo
 
 // AppendLive appends the frame of an event that is never stored.
 func AppendLive(dst []byte, event *inbox.Event) []byte {
-	dst = appendString(append(dst, `{"kind":"live","event":{"id":`...), event.ID)
+	dst = AppendString(append(dst, `{"kind":"live","event":{"id":`...), event.ID)
 	dst = appendContent(dst, &event.Content)
 	return append(appendText(dst, `,"topic":`, event.Topic), "}}"...)
 }

@@ -70,7 +70,7 @@ func appendText(dst []byte, name, text string) []byte {
 	if text == "" {
 		return dst
 	}
-	return appendString(append(dst, name...), text)
+	return AppendString(append(dst, name...), text)
 }
 
 func appendTime(dst []byte, name string, at time.Time) []byte {
@@ -81,7 +81,8 @@ func appendTime(dst []byte, name string, at time.Time) []byte {
 	return append(at.UTC().AppendFormat(dst, time.RFC3339Nano), '"')
 }
 
-func appendString(dst []byte, text string) []byte {
+// AppendString appends text as a JSON string.
+func AppendString(dst []byte, text string) []byte {
 	// The only error is invalid UTF-8, for which U+FFFD has been written.
 	dst, _ = jsontext.AppendQuote(dst, text)
 	return dst

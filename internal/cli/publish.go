@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belfry-gateway/belfry/biz/document"
 	"github.com/belfry-gateway/belfry/internal/config"
 	belfry "github.com/belfry-gateway/belfry/sdk/go"
 )
@@ -88,7 +88,7 @@ func (c publishCommand) publishFile(ctx context.Context, system *System, client 
 		Delivery belfry.Delivery
 	}
 	// What is wrong with the JSON is for the gateway to say.
-	_ = json.Unmarshal(bytes.TrimPrefix(event, []byte("\ufeff")), &given)
+	_ = json.Unmarshal(document.Trim(event), &given)
 	how := "repeat the command"
 	if given.ID == "" && result.ID != "" {
 		how = fmt.Sprintf(`add "id": %q to the event`, result.ID)
