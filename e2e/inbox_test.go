@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"testing"
@@ -159,6 +160,9 @@ func expiryAndPruningComeAsDeletes(t *testing.T, d *deployment) {
 	d.eventually(t, func() error {
 		brief.ExpiresAt = time.Now().Add(2 * time.Second)
 		_, err := d.backend(0).Publish(d.ctx, brief)
+		if refusal, ok := errors.AsType[*testclient.Error](err); !ok || refusal.Reason != "event_expired" {
+			must(t, err)
+		}
 		return err
 	})
 	must(t, contains(d.await(t, stream, testclient.KindState).Raw, `"action":"delete"`))

@@ -30,15 +30,20 @@ func (d *deployment) awaitDependency(t *testing.T, name string, up float64) {
 // awaitLive publishes a live event until one reaches the stream, since any may be lost.
 func (d *deployment) awaitLive(t *testing.T, replica int, event any, stream *testclient.Stream) (frame testclient.Frame) {
 	t.Helper()
-	d.eventually(t, func() (err error) {
-		if _, err := d.backend(replica).Publish(d.ctx, event); err != nil {
+	d.eventually(t, func() error {
+		status, err := d.backend(replica).Do(d.ctx, http.MethodPost, events, nil, event, nil)
+		if err != nil {
 			return err
+		}
+		if status != http.StatusAccepted {
+			t.Fatalf("a live event was answered with %d", status)
 		}
 		ctx, cancel := context.WithTimeout(d.ctx, time.Second)
 		defer cancel()
 		frame, err = stream.Await(ctx, testclient.KindLive)
 		return err
 	})
+	expectDefined(t, frame)
 	return frame
 }
 

@@ -152,7 +152,6 @@ func liveEventsAreNeverStored(t *testing.T, d *deployment) {
 			if frame.Cursor != "" || string(frame.Event.Data) != "1.10" {
 				t.Fatalf("got %s", frame.Raw)
 			}
-			expectDefined(t, frame)
 		}
 	}
 	d.call(t, "POST", events, event).expect(t, 202, `"status":"sent"`)

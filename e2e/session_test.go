@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -15,27 +16,33 @@ func (d *deployment) expectClose(t *testing.T, stream *testclient.Stream, code i
 	}
 }
 
+func (d *deployment) awaitPresence(t *testing.T, user testclient.User, want int) {
+	t.Helper()
+	d.eventually(t, func() error {
+		return contains(d.call(t, "GET", "/v1/presence?"+user.Query().Encode(), "").body, fmt.Sprintf(`"connections":%d,"online":%t`, want, want > 0))
+	})
+}
+
 func TestSessions(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, nil, func(t *testing.T, d *deployment) {
 		t.Run("presence counts each transport until it is dropped", func(t *testing.T) {
 			user := mainApp.User("present")
 			streams := d.connectEachWay(t, user)
-			d.eventually(t, func() error {
-				return contains(d.call(t, "GET", "/v1/presence?user=present", "").body, `"connections":3,"online":true`)
-			})
+			d.awaitPresence(t, user, 3)
 			d.call(t, "GET", "/v1/presence?user=absent&user=present&tenant=other", "").
 				expect(t, 200, `[{"connections":0,"online":false,"user":"absent"},{"connections":0,"online":false,"user":"present"}]`)
 			for _, stream := range streams {
 				stream.Close()
 			}
-			d.expectConnections(t, 0, user, 0)
+			d.awaitPresence(t, user, 0)
 			d.call(t, "GET", "/v1/presence", "").expectError(t, 400, "missing_field", "user")
 		})
 
 		t.Run("disconnect closes, and leaves the token good", func(t *testing.T) {
 			user := mainApp.User("kicked")
 			streams := d.connectEachWay(t, user)
+			d.awaitPresence(t, user, 3)
 			// Presence may still count the first poll, which has been answered.
 			d.eventually(t, func() error {
 				if d.metric(t, 1, "belfry_connections", `transport="poll"`) == 0 {

@@ -138,6 +138,14 @@ func TestExamplesOfSourcesWork(t *testing.T) {
 	d.expectEvents(t, stream, "/billing#8")
 	d.call(t, http.MethodPost, events, fmt.Sprintf(cloudEvent, 9), "Content-Type: application/cloudevents+json").expect(t, http.StatusCreated)
 	d.expectEvents(t, stream, "/billing#9")
+
+	manual, err := os.ReadFile("../docs/operations.md")
+	must(t, err)
+	metrics, err := d.replica(0).Admin(d.ctx, "/metrics")
+	must(t, err)
+	for _, name := range regexp.MustCompile(`\bsource_\w+`).FindAllString(string(manual), -1) {
+		must(t, contains(string(metrics), "\nbelfry_"+name+"{"))
+	}
 }
 
 func TestOutboxFollowsTheProducersTransactions(t *testing.T) {
