@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"time"
 
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -12,6 +13,10 @@ type Patch struct {
 	Body  *string
 	URL   *string
 	Data  *[]byte
+	// Display is a JSON object. Each member replaces that of Content.Display, and null removes it.
+	Display *[]byte
+	// DeliverAt moves a scheduled event. A time that has passed means now.
+	DeliverAt *time.Time
 	// MaxBytes, unless 0, bounds Content.Size afterwards.
 	MaxBytes int
 }
@@ -20,7 +25,7 @@ type Patch struct {
 // goes from inbox to inbox for some seconds, and leaves any rest to background work.
 type Editor interface {
 	// Edit fails with ErrTooLarge, or with ErrEventNotFound, which is also the
-	// answer for a retracted event.
+	// answer for a retracted event. A move fails with ErrNotScheduled or ErrExpired.
 	Edit(ctx context.Context, tenant identity.Tenant, eventID string, patch Patch) error
 
 	// Retract remembers an unknown id too, so that it is never stored.

@@ -17,7 +17,14 @@ type Content struct {
 	Category string
 	Key      string
 	// Data is compact JSON, kept byte for byte.
-	Data          []byte
+	Data []byte
+	// Display is a compact JSON object whose members clients get as fields of the
+	// item, as in {"actor":{"id":"ana"},"actions":[{"id":"yes","label":"Accept"}]}.
+	// The store reads only the ids of the actor and the actions.
+	Display []byte
+	// GroupTitle, beside a Key, has an item count the unread ones that it replaces.
+	// It is the title of an item with a count above 1, with {count} filled in.
+	GroupTitle    string
 	SchemaVersion int64
 	// Times have whole microseconds, and years from 1 to 9999.
 	OccurredAt time.Time
@@ -26,7 +33,8 @@ type Content struct {
 
 // Size is roughly the bytes that the content takes in a row or a frame.
 func (c *Content) Size() int {
-	return len(c.Type) + len(c.Title) + len(c.Body) + len(c.URL) + len(c.Category) + len(c.Key) + len(c.Data)
+	return len(c.Type) + len(c.Title) + len(c.Body) + len(c.URL) + len(c.Category) + len(c.Key) + len(c.Data) +
+		len(c.Display) + len(c.GroupTitle)
 }
 
 // Fingerprint is equal for two events exactly if one may repeat the other.
@@ -42,6 +50,10 @@ type Event struct {
 	Users    []string
 	Topic    string
 	Everyone bool
+	// Except has the users whom a Topic or Everyone leaves out, sorted and without repeats.
+	Except []string
+	// Required says that the event ignores its recipients' preferences.
+	Required bool
 
 	DeliverAt   time.Time
 	Escalation  *Escalation

@@ -34,6 +34,18 @@ var (
 	// ErrTooLarge means that an edit would take an event past its size limit.
 	ErrTooLarge = errors.New("the edited event would be larger than the limit")
 
+	// ErrNotScheduled means that an event cannot be moved, since its delivery has begun.
+	ErrNotScheduled = errors.New("the event is not scheduled")
+
+	// ErrItemNotFound means that the inbox holds no item with the number.
+	ErrItemNotFound = errors.New("the inbox has no such item")
+
+	// ErrUnknownAction means that an item offers no action with the id.
+	ErrUnknownAction = errors.New("the item has no such action")
+
+	// ErrAlreadyChosen means that another of an item's actions was chosen first.
+	ErrAlreadyChosen = errors.New("another action has been chosen")
+
 	// ErrDeadLetterNotFound means that the app has no such dead letter.
 	ErrDeadLetterNotFound = errors.New("the app has no dead letter with this id")
 )
@@ -49,6 +61,8 @@ type Store interface {
 	Lister
 	Outbox
 	Actor
+	Responder
+	Preferrer
 	Acker
 	Editor
 	Reporter

@@ -9,12 +9,13 @@ import (
 // StatusFilter picks items by their state.
 type StatusFilter string
 
-// The filters. Only ListArchived and ListAll show archived items.
+// The filters. Only ListArchived, ListSnoozed and ListAll show archived items.
 const (
 	ListCurrent  StatusFilter = ""
 	ListUnread   StatusFilter = "unread"
 	ListRead     StatusFilter = "read"
 	ListArchived StatusFilter = "archived"
+	ListSnoozed  StatusFilter = "snoozed"
 	ListAll      StatusFilter = "all"
 )
 
@@ -25,8 +26,12 @@ type Query struct {
 	Before   int64
 	Status   StatusFilter
 	Category string
-	Type     string
-	Seqs     []int64
+	// Categories keeps the items in any of them, or in Category. Each costs a pass over the inbox.
+	Categories []string
+	Type       string
+	Seqs       []int64
+	// Peek creates no inbox. One that does not exist has the zero Position.
+	Peek bool
 	// Reserve, unless nil, is told the Content.Size of the whole page before its
 	// large items are read, perhaps more than once. It must not block. Its error
 	// ends the call.
@@ -51,7 +56,7 @@ type Tally struct {
 
 // Lister reads an inbox as it is now.
 type Lister interface {
-	// List creates the inbox if it does not exist.
+	// List creates the inbox if it does not exist, unless the query peeks.
 	List(ctx context.Context, id identity.Inbox, query Query) (Listing, error)
 
 	// Count fills in Categories only if byCategory is set.

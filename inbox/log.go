@@ -17,6 +17,19 @@ type Item struct {
 	Seen      bool
 	Read      bool
 	Archived  bool
+
+	// Topic is the one that the item came by, if any.
+	Topic string
+	// Count is 0 unless the event has a GroupTitle. Above 1, Title is made from that.
+	Count int64
+	// Chosen is the id of the action that the user chose.
+	Chosen string
+	// Muted says that a preference had the item archived as it came.
+	Muted bool
+	// SnoozedUntil is when an archived item is to return.
+	SnoozedUntil time.Time
+	// ClickedAt is the time of the first click. No entry tells of it, so clients do not get it.
+	ClickedAt time.Time
 }
 
 // Action is a change to the state of items.
@@ -46,10 +59,12 @@ type EntryKind uint8
 const (
 	// EntryItem adds Item, and removes the item numbered Replaces unless that is 0.
 	EntryItem EntryKind = iota + 1
-	// EntryEdit gives Item new content.
+	// EntryEdit shows Item again: with new content, a choice, a snooze or a higher count.
 	EntryEdit
 	// EntryState applies Action to Selection.
 	EntryState
+	// EntryPreferences sets Preferences. A replay has only the latest.
+	EntryPreferences
 )
 
 // Entry is one change in an inbox's log.
@@ -60,6 +75,8 @@ type Entry struct {
 	Replaces  int64
 	Action    Action
 	Selection Selection
+	// Preferences is their whole JSON, compact.
+	Preferences []byte
 }
 
 // Origin says where a replay starts.

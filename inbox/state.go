@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"time"
 
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -11,7 +12,24 @@ type Actor interface {
 	// Act appends one entry, or none if no item changes, and returns the head
 	// after it, without RevokedAt. The entry names only the Seqs that changed;
 	// an UpTo past the head stops at the head. Act creates no inbox.
+	// Unarchiving also appends an EntryEdit for each snooze that it ends.
 	Act(ctx context.Context, id identity.Inbox, action Action, selection Selection) (Head, error)
+}
+
+// Responder takes a user's answers to items. Its methods create no inbox, and
+// return the head as Act does.
+type Responder interface {
+	// Choose records one of an item's actions and marks the item read. The same choice
+	// again changes nothing. It fails with ErrItemNotFound, ErrUnknownAction, or with
+	// ErrAlreadyChosen, beside which it returns the item.
+	Choose(ctx context.Context, id identity.Inbox, seq int64, action string) (*Item, Head, error)
+
+	// Click is ActionRead, and records the time of each item's first click.
+	Click(ctx context.Context, id identity.Inbox, seqs []int64) (Head, error)
+
+	// Snooze archives items, or moves their snooze, and skips unknown numbers. At
+	// until, background work replaces each with a new, unread item of its event.
+	Snooze(ctx context.Context, id identity.Inbox, seqs []int64, until time.Time) (Head, error)
 }
 
 // Ack says that a client holds an inbox up to a position.

@@ -24,4 +24,7 @@ type Topics interface {
 
 	// MembersAmong returns those of the users that are members, in any order.
 	MembersAmong(ctx context.Context, topic Topic, users []string) ([]string, error)
+
+	// TopicsOf pages through a user's topics as Members does through a topic's users.
+	TopicsOf(ctx context.Context, id identity.Inbox, after string, limit int) (topics []string, more bool, err error)
 }

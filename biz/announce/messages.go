@@ -23,9 +23,9 @@ const (
 
 func frameBytes(entry *inbox.Entry) int {
 	const idBytes = 16
-	size := frame.Overhead + idBytes*len(entry.Selection.Seqs)
+	size := frame.Overhead + idBytes*len(entry.Selection.Seqs) + len(entry.Preferences)
 	if entry.Item != nil {
-		size += len(entry.Item.EventID) + entry.Item.Size()
+		size += len(entry.Item.EventID) + len(entry.Item.Topic) + len(entry.Item.Chosen) + entry.Item.Size()
 	}
 	return size
 }
@@ -41,7 +41,7 @@ func heldBytes(commit inbox.Commit) int {
 				previous = entry.Item.Content
 				size += previous.Size()
 			}
-			size += hintBytes
+			size += hintBytes + len(change.Entries[i].Preferences)
 		}
 	}
 	return min(size, stageBytes/8)

@@ -46,7 +46,7 @@ func AppendSynced(dst []byte, hash identity.Hash, at inbox.Position, counts inbo
 	return append(AppendCounts(append(dst, `,"counts":`...), counts, at.Seq), '}')
 }
 
-// AppendEntry appends the notification, updated or state frame of an entry.
+// AppendEntry appends the notification, updated, state or preferences frame of an entry.
 // counts, unless nil, must hold right after the entry.
 func AppendEntry(dst []byte, hash identity.Hash, entry *inbox.Entry, replayed bool, counts *inbox.Counts) []byte {
 	switch entry.Kind {
@@ -55,6 +55,9 @@ func AppendEntry(dst []byte, hash identity.Hash, entry *inbox.Entry, replayed bo
 		dst = AppendItem(append(dst, `,"item":`...), entry.Item)
 		if entry.Replaces != 0 {
 			dst = appendItemID(append(dst, `,"replaces":`...), entry.Replaces)
+		}
+		if entry.Item.Muted {
+			dst = append(dst, `,"silent":true`...)
 		}
 		if replayed {
 			dst = append(dst, `,"replayed":true`...)
@@ -66,6 +69,9 @@ func AppendEntry(dst []byte, hash identity.Hash, entry *inbox.Entry, replayed bo
 		dst = appendPosition(append(dst, `{"kind":"state"`...), hash, entry.Position)
 		dst = appendText(dst, `,"action":`, string(entry.Action))
 		dst = appendSelection(dst, entry.Selection)
+	case inbox.EntryPreferences:
+		dst = appendPosition(append(dst, `{"kind":"preferences"`...), hash, entry.Position)
+		dst = append(append(dst, `,"preferences":`...), entry.Preferences...)
 	}
 	if counts != nil {
 		dst = AppendCounts(append(dst, `,"counts":`...), *counts, entry.Seq)

@@ -48,6 +48,15 @@ func AppendItem(dst []byte, item *inbox.Item) []byte {
 	dst = strconv.AppendBool(append(dst, `,"seen":`...), item.Seen)
 	dst = strconv.AppendBool(append(dst, `,"read":`...), item.Read)
 	dst = strconv.AppendBool(append(dst, `,"archived":`...), item.Archived)
+	dst = appendText(dst, `,"topic":`, item.Topic)
+	if item.Count > 0 {
+		dst = strconv.AppendInt(append(dst, `,"count":`...), item.Count, 10)
+	}
+	dst = appendText(dst, `,"chosen":`, item.Chosen)
+	if item.Muted {
+		dst = append(dst, `,"muted":true`...)
+	}
+	dst = appendTime(dst, `,"snoozed_until":`, item.SnoozedUntil)
 	return append(dst, '}')
 }
 
@@ -60,6 +69,9 @@ func appendContent(dst []byte, content *inbox.Content) []byte {
 	dst = appendText(dst, `,"key":`, content.Key)
 	if len(content.Data) > 0 {
 		dst = append(append(dst, `,"data":`...), content.Data...)
+	}
+	if display := content.Display; len(display) > len("{}") {
+		dst = append(append(dst, ','), display[1:len(display)-1]...)
 	}
 	dst = strconv.AppendInt(append(dst, `,"schema_version":`...), content.SchemaVersion, 10)
 	dst = appendTime(dst, `,"occurred_at":`, content.OccurredAt)

@@ -47,6 +47,8 @@ type (
 		inbox.Lister
 		inbox.Outbox
 		inbox.Actor
+		inbox.Responder
+		inbox.Preferrer
 		inbox.Acker
 		inbox.Reporter
 		inbox.Topics
