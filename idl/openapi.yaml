@@ -55,7 +55,7 @@ paths:
     patch:
       operationId: EditEvent
       tags: [backend]
-      summary: Changes an event's content in every inbox.
+      summary: Changes an event's content in every inbox, or moves its schedule.
       security: [{ apiKey: [] }]
       parameters:
         - $ref: "#/components/parameters/EventId"
@@ -139,6 +139,23 @@ paths:
         "200":
           description: Each user, in the order asked.
           content: { application/json: { schema: { $ref: "#/components/schemas/Presence" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/users/topics:
+    get:
+      operationId: ListUserTopics
+      x-extension: true
+      tags: [backend]
+      summary: Lists the topics of which a user is a member.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 } }
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of topics.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TopicPage" } } }
         default: { $ref: "#/components/responses/Failure" }
   /v1/users/disconnect:
     post:
@@ -235,11 +252,17 @@ paths:
         - $ref: "#/components/parameters/Page"
         - name: status
           in: query
-          description: Only `archived` and `all` show archived items.
-          schema: { type: string, enum: [unread, read, archived, all] }
-        - { name: category, in: query, schema: { type: string } }
+          description: Only `archived`, `snoozed` and `all` show archived items.
+          schema: { type: string, enum: [unread, read, archived, snoozed, all] }
+        - name: category
+          in: query
+          description: Items in any of these categories.
+          # The Go models keep the field as one string, so the handler and the Go SDK deal with the values themselves.
+          x-unbound: true
+          schema: { type: array, maxItems: 20, items: { type: string }, x-go-type: string, x-go-type-skip-optional-pointer: false }
         - { name: type, in: query, schema: { type: string } }
         - { name: id, in: query, description: Item ids., schema: { type: array, maxItems: 1000, items: { type: string } } }
+        - { name: peek, in: query, description: "Creates no inbox. The reply for one that does not exist has no `cursor`.", schema: { type: boolean } }
         - $ref: "#/components/parameters/App"
         - $ref: "#/components/parameters/Tenant"
         - $ref: "#/components/parameters/User"
@@ -279,6 +302,96 @@ paths:
         content: { application/json: { schema: { $ref: "#/components/schemas/Ack" } } }
       responses:
         "204": { description: Recorded. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/choose:
+    post:
+      operationId: ChooseAction
+      x-extension: true
+      tags: [inbox]
+      summary: Records one of an item's actions, and marks the item read.
+      description: The first choice wins. The same one again gets 200, and another gets 409 `already_chosen`.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Choice" } } }
+      responses:
+        "200":
+          description: The item and the counts after the choice.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ChoiceResult" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/click:
+    post:
+      operationId: ClickItems
+      x-extension: true
+      tags: [inbox]
+      summary: Marks items read, and records that they were clicked.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Click" } } }
+      responses:
+        "200":
+          description: The counts after the change.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ActionResult" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/snooze:
+    post:
+      operationId: SnoozeItems
+      x-extension: true
+      tags: [inbox]
+      summary: Archives items until a time, when each returns as a new, unread item.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Snooze" } } }
+      responses:
+        "200":
+          description: The counts after the change.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ActionResult" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/inbox/preferences:
+    get:
+      operationId: GetPreferences
+      x-extension: true
+      tags: [inbox]
+      summary: Returns the user's preferences, and what there is to choose from.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200": { $ref: "#/components/responses/Preferred" }
+        default: { $ref: "#/components/responses/Failure" }
+    patch:
+      operationId: PatchPreferences
+      x-extension: true
+      tags: [inbox]
+      summary: Changes the user's preferences on every device, by a JSON Merge Patch.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PreferencesPatch" } }
+          application/merge-patch+json: { schema: { $ref: "#/components/schemas/PreferencesPatch" } }
+      responses:
+        "200": { $ref: "#/components/responses/Preferred" }
         default: { $ref: "#/components/responses/Failure" }
   /v1/inbox/{action}:
     post:
@@ -416,6 +529,9 @@ components:
       headers:
         Idempotent-Replayed: { description: "`true` on a repeat.", schema: { type: string } }
       content: { application/json: { schema: { $ref: "#/components/schemas/PublishResult" } } }
+    Preferred:
+      description: The whole of the user's preferences.
+      content: { application/json: { schema: { $ref: "#/components/schemas/PreferencesResult" } } }
     Probed:
       description: The replica's state.
       content: { application/json: { schema: { $ref: "#/components/schemas/Health" } } }
@@ -454,6 +570,33 @@ components:
         traceparent: { type: string, description: W3C trace context. An invalid one is ignored. }
         tracestate: { type: string, description: Goes with a valid `traceparent`. }
         escalate: { $ref: "#/components/schemas/Escalation" }
+        actor: { $ref: "#/components/schemas/Actor" }
+        actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
+        except: { type: array, maxItems: 1000, items: { type: string }, description: Users whom `topic` or `everyone` leaves out. }
+        group_title:
+          type: string
+          description: With `key`, the item counts the unread ones that it replaces. Above 1, this is its title, with `{count}` filled in.
+          example: "{count} new comments"
+    Actor:
+      type: object
+      description: Who caused an event.
+      additionalProperties: false
+      properties:
+        id: { type: string }
+        name: { type: string }
+        avatar_url: { type: string }
+    ItemAction:
+      type: object
+      description: A button on an item.
+      required: [id, label]
+      additionalProperties: false
+      properties:
+        id: { type: string, description: Distinct within the event. }
+        label: { type: string }
+        url: { type: string }
+        style: { $ref: "#/components/schemas/ActionStyle" }
+        done: { type: string, description: The text shown once this action was chosen. }
+    ActionStyle: { type: string, enum: [primary, danger] }
     Delivery: { type: string, enum: [durable, live] }
     Escalation:
       type: object
@@ -465,13 +608,16 @@ components:
     Receipt: { type: string, enum: [delivered, seen, read] }
     EventEdit:
       type: object
-      description: An absent field stays as it is; an empty string removes the text.
+      description: An absent field stays as it is; an empty string, object or array removes it.
       additionalProperties: false
       properties:
         title: { type: string }
         body: { type: string }
         url: { type: string }
         data: { $ref: "#/components/schemas/Payload" }
+        actor: { $ref: "#/components/schemas/Actor" }
+        actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
+        deliver_at: { type: string, format: date-time, description: "Only while the event is scheduled, else 409. A time that has passed means now." }
     EventStatus: { type: string, enum: [stored, sent, scheduled, queued, retracted] }
     PublishResult:
       type: object
@@ -481,6 +627,7 @@ components:
         status: { $ref: "#/components/schemas/EventStatus" }
         recipients: { type: integer, description: Absent where it is not known yet. }
         replayed: { type: boolean, x-go-type-skip-optional-pointer: true }
+        events: { type: integer, description: "On a dead letter's replay, how many events its message became." }
     Batch:
       type: object
       required: [events]
@@ -516,6 +663,12 @@ components:
       required: [users, next]
       properties:
         users: { type: array, items: { type: string } }
+        next: { type: string, nullable: true }
+    TopicPage:
+      type: object
+      required: [topics, next]
+      properties:
+        topics: { type: array, items: { type: string } }
         next: { type: string, nullable: true }
     MemberChange:
       type: object
@@ -555,6 +708,9 @@ components:
         tenant: { type: string, x-go-type-skip-optional-pointer: true }
         trace_id: { type: string, x-go-type-skip-optional-pointer: true }
         replayed_at: { type: string, format: date-time, description: When a replay first succeeded. }
+        key: { type: string, description: The key of the source's message., x-go-type-skip-optional-pointer: true }
+        subject: { type: string, description: "The message's topic, subject, routing key or table.", x-go-type-skip-optional-pointer: true }
+        headers: { type: object, description: The message's headers., additionalProperties: { type: string } }
     DeadLetterPage:
       type: object
       required: [items, next]
@@ -582,6 +738,13 @@ components:
         seen: { type: boolean }
         read: { type: boolean }
         archived: { type: boolean }
+        actor: { $ref: "#/components/schemas/Actor" }
+        actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
+        topic: { type: string, description: The topic that the item came by. }
+        chosen: { type: string, description: The id of the action that the user chose. }
+        count: { type: integer, format: int64, description: "How many events of its group the item stands for. Only with a `group_title`." }
+        muted: { type: boolean, description: A preference had the item archived as it came. }
+        snoozed_until: { type: string, format: date-time, description: When this archived item returns. }
     Counts:
       type: object
       required: [unread, unseen, version]
@@ -601,13 +764,13 @@ components:
         unseen: { type: integer, format: int64 }
     InboxPage:
       type: object
-      required: [items, next, cursor, version, counts, tenant, user]
+      required: [items, next, version, counts, tenant, user]
       properties:
         tenant: { type: string }
         user: { type: string, description: "With `tenant`, whose inbox this is. A client whose cookie may change sends both as parameters of later calls." }
         items: { type: array, items: { $ref: "#/components/schemas/Item" } }
         next: { type: string, nullable: true }
-        cursor: { type: string }
+        cursor: { type: string, description: "Absent only with `peek`, for an inbox that does not exist.", x-go-type-skip-optional-pointer: true }
         version: { type: integer, format: int64 }
         counts: { $ref: "#/components/schemas/Counts" }
     Action: { type: string, enum: [seen, read, unread, archive, unarchive, delete] }
@@ -623,12 +786,104 @@ components:
       required: [counts]
       properties:
         counts: { $ref: "#/components/schemas/Counts" }
+    Choice:
+      type: object
+      required: [id, action]
+      additionalProperties: false
+      properties:
+        id: { type: string, description: The item's id. }
+        action: { type: string, description: The id of one of its actions. }
+    ChoiceResult:
+      type: object
+      required: [item, counts]
+      properties:
+        item: { $ref: "#/components/schemas/Item" }
+        counts: { $ref: "#/components/schemas/Counts" }
+    Click:
+      type: object
+      required: [ids]
+      additionalProperties: false
+      properties:
+        ids: { type: array, maxItems: 1000, items: { type: string }, description: Unknown ids are skipped. }
+    Snooze:
+      type: object
+      required: [ids, until]
+      additionalProperties: false
+      properties:
+        ids: { type: array, maxItems: 1000, items: { type: string }, description: Unknown ids are skipped. }
+        until: { type: string, format: date-time, description: A time in the future. }
     Ack:
       type: object
       required: [cursor]
       additionalProperties: false
       properties:
         cursor: { type: string }
+
+    Preferences:
+      type: object
+      description: A channel is on unless the item's topic or its category turns it off.
+      required: [categories, topics]
+      properties:
+        categories: { type: object, description: "By category. `*` has the switches for whatever a category leaves unset.", additionalProperties: { $ref: "#/components/schemas/Switches" } }
+        topics: { type: object, additionalProperties: { $ref: "#/components/schemas/Switches" } }
+        quiet_hours: { $ref: "#/components/schemas/QuietHours" }
+        time_zone: { type: string, example: Europe/Berlin }
+    Switches:
+      type: object
+      properties:
+        inbox: { type: boolean, x-go-type-skip-optional-pointer: false }
+        push: { type: boolean, x-go-type-skip-optional-pointer: false }
+        email: { type: boolean, x-go-type-skip-optional-pointer: false }
+    QuietHours:
+      type: object
+      description: Times of day in `time_zone`, or in UTC without one.
+      required: [from, to]
+      properties:
+        from: { type: string, example: "22:00" }
+        to: { type: string, example: "07:00" }
+    PreferencesResult:
+      type: object
+      description: The preferences, and what there is to choose from.
+      required: [categories, topics, version, available, channels]
+      properties:
+        categories: { type: object, description: "By category. `*` has the switches for whatever a category leaves unset.", additionalProperties: { $ref: "#/components/schemas/Switches" } }
+        topics: { type: object, additionalProperties: { $ref: "#/components/schemas/Switches" } }
+        quiet_hours: { $ref: "#/components/schemas/QuietHours" }
+        time_zone: { type: string, example: Europe/Berlin }
+        version: { type: integer, format: int64, description: "The inbox's version at their last change, or 0." }
+        available: { type: object, description: "The categories that the app declares, by name.", additionalProperties: { $ref: "#/components/schemas/Category" } }
+        channels: { type: array, description: "Those of `inbox`, `push` and `email` that the app can use.", items: { type: string } }
+    Category:
+      type: object
+      required: [label, required]
+      properties:
+        label: { type: string, description: "The category's name, unless the app gives another." }
+        required: { type: boolean, description: It cannot be turned off. }
+    PreferencesPatch:
+      type: object
+      description: A JSON Merge Patch (RFC 7396). What is absent stays, and `null` removes. At most 1,000 categories and topics result.
+      additionalProperties: false
+      properties:
+        categories: { type: object, nullable: true, additionalProperties: { $ref: "#/components/schemas/SwitchesPatch" } }
+        topics: { type: object, nullable: true, additionalProperties: { $ref: "#/components/schemas/SwitchesPatch" } }
+        quiet_hours:
+          type: object
+          nullable: true
+          additionalProperties: false
+          properties:
+            from: { type: string }
+            to: { type: string }
+        time_zone: { type: string, nullable: true }
+      x-go-type: json.RawMessage
+    SwitchesPatch:
+      type: object
+      nullable: true
+      additionalProperties: false
+      properties:
+        inbox: { type: boolean, nullable: true }
+        push: { type: boolean, nullable: true }
+        email: { type: boolean, nullable: true }
+      x-go-type: json.RawMessage
 
     Frame:
       description: Clients keep the cursor of any frame, and ignore kinds and fields that they do not know.
@@ -638,6 +893,7 @@ components:
         - $ref: "#/components/schemas/NotificationFrame"
         - $ref: "#/components/schemas/UpdatedFrame"
         - $ref: "#/components/schemas/StateFrame"
+        - $ref: "#/components/schemas/PreferencesFrame"
         - $ref: "#/components/schemas/SyncedFrame"
         - $ref: "#/components/schemas/LiveFrame"
         - $ref: "#/components/schemas/PingFrame"
@@ -671,6 +927,7 @@ components:
         item: { $ref: "#/components/schemas/Item" }
         replaces: { type: string, description: The id of the item that this one displaces. }
         replayed: { type: boolean, description: It was stored before this request began. }
+        silent: { type: boolean, description: "The item is muted, so alert nobody." }
         counts: { $ref: "#/components/schemas/Counts" }
     UpdatedFrame:
       type: object
@@ -680,6 +937,7 @@ components:
         cursor: { type: string }
         version: { type: integer, format: int64 }
         item: { $ref: "#/components/schemas/Item" }
+        counts: { $ref: "#/components/schemas/Counts" }
     StateFrame:
       type: object
       required: [kind, cursor, version, action]
@@ -690,6 +948,15 @@ components:
         action: { $ref: "#/components/schemas/Action" }
         ids: { type: array, items: { type: string } }
         up_to: { type: string }
+        counts: { $ref: "#/components/schemas/Counts" }
+    PreferencesFrame:
+      type: object
+      required: [kind, cursor, version, preferences]
+      properties:
+        kind: { type: string, enum: [preferences], x-go-type: string }
+        cursor: { type: string }
+        version: { type: integer, format: int64 }
+        preferences: { $ref: "#/components/schemas/Preferences" }
         counts: { $ref: "#/components/schemas/Counts" }
     SyncedFrame:
       type: object
@@ -720,6 +987,8 @@ components:
         schema_version: { type: integer, format: int64 }
         occurred_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
+        actor: { $ref: "#/components/schemas/Actor" }
+        actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
     PingFrame:
       type: object
       required: [kind]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cloudwego/hertz/pkg/app"
 
+	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/query"
 	"github.com/belfry-gateway/belfry/router_gen/model"
 )
@@ -60,6 +61,23 @@ type Handler interface {
 	DisconnectUser(ctx context.Context, c *app.RequestContext, params model.DisconnectUserParams) error
 	// StreamWebSocket serves GET /v1/ws.
 	StreamWebSocket(ctx context.Context, c *app.RequestContext, params model.StreamWebSocketParams) error
+}
+
+// Extension serves the routes marked x-extension, which get 404 from a Handler that is
+// not one. New routes go here, since a new method would break Handler's implementations.
+type Extension interface {
+	// ChooseAction serves POST /v1/inbox/choose.
+	ChooseAction(ctx context.Context, c *app.RequestContext, params model.ChooseActionParams) error
+	// ClickItems serves POST /v1/inbox/click.
+	ClickItems(ctx context.Context, c *app.RequestContext, params model.ClickItemsParams) error
+	// GetPreferences serves GET /v1/inbox/preferences.
+	GetPreferences(ctx context.Context, c *app.RequestContext, params model.GetPreferencesParams) error
+	// PatchPreferences serves PATCH /v1/inbox/preferences.
+	PatchPreferences(ctx context.Context, c *app.RequestContext, params model.PatchPreferencesParams) error
+	// SnoozeItems serves POST /v1/inbox/snooze.
+	SnoozeItems(ctx context.Context, c *app.RequestContext, params model.SnoozeItemsParams) error
+	// ListUserTopics serves GET /v1/users/topics.
+	ListUserTopics(ctx context.Context, c *app.RequestContext, params model.ListUserTopicsParams) error
 }
 
 func serveLivez(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -163,13 +181,13 @@ func serveListInbox(ctx context.Context, c *app.RequestContext, handler Handler)
 	if err := query.Bind(c.QueryArgs(), "status", &params.Status); err != nil {
 		return err
 	}
-	if err := query.Bind(c.QueryArgs(), "category", &params.Category); err != nil {
-		return err
-	}
 	if err := query.Bind(c.QueryArgs(), "type", &params.Type); err != nil {
 		return err
 	}
 	if err := query.Bind(c.QueryArgs(), "id", &params.ID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "peek", &params.Peek); err != nil {
 		return err
 	}
 	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
@@ -198,6 +216,42 @@ func serveAckInbox(ctx context.Context, c *app.RequestContext, handler Handler) 
 	return handler.AckInbox(ctx, c, params)
 }
 
+func serveChooseAction(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/inbox/choose")
+	}
+	var params model.ChooseActionParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.ChooseAction(ctx, c, params)
+}
+
+func serveClickItems(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/inbox/click")
+	}
+	var params model.ClickItemsParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.ClickItems(ctx, c, params)
+}
+
 func serveCountInbox(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.CountInboxParams
 	if err := query.Bind(c.QueryArgs(), "by", &params.By); err != nil {
@@ -213,6 +267,60 @@ func serveCountInbox(ctx context.Context, c *app.RequestContext, handler Handler
 		return err
 	}
 	return handler.CountInbox(ctx, c, params)
+}
+
+func serveGetPreferences(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/inbox/preferences")
+	}
+	var params model.GetPreferencesParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.GetPreferences(ctx, c, params)
+}
+
+func servePatchPreferences(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve PATCH /v1/inbox/preferences")
+	}
+	var params model.PatchPreferencesParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.PatchPreferences(ctx, c, params)
+}
+
+func serveSnoozeItems(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/inbox/snooze")
+	}
+	var params model.SnoozeItemsParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.SnoozeItems(ctx, c, params)
 }
 
 func serveActOnInbox(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -336,6 +444,27 @@ func serveDisconnectUser(ctx context.Context, c *app.RequestContext, handler Han
 	return handler.DisconnectUser(ctx, c, params)
 }
 
+func serveListUserTopics(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/users/topics")
+	}
+	var params model.ListUserTopicsParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return extension.ListUserTopics(ctx, c, params)
+}
+
 func serveStreamWebSocket(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.StreamWebSocketParams
 	if err := query.Bind(c.QueryArgs(), "cursor", &params.Cursor); err != nil {
@@ -375,6 +504,7 @@ const (
 	ListMembers      = "ListMembers"
 	ChangeMembers    = "ChangeMembers"
 	GetPresence      = "GetPresence"
+	ListUserTopics   = "ListUserTopics"
 	DisconnectUser   = "DisconnectUser"
 	EraseUser        = "EraseUser"
 	EraseTenant      = "EraseTenant"
@@ -384,6 +514,11 @@ const (
 	ListInbox        = "ListInbox"
 	CountInbox       = "CountInbox"
 	AckInbox         = "AckInbox"
+	ChooseAction     = "ChooseAction"
+	ClickItems       = "ClickItems"
+	SnoozeItems      = "SnoozeItems"
+	GetPreferences   = "GetPreferences"
+	PatchPreferences = "PatchPreferences"
 	ActOnInbox       = "ActOnInbox"
 	StreamWebSocket  = "StreamWebSocket"
 	StreamEvents     = "StreamEvents"
@@ -403,15 +538,21 @@ func Routes() []*Route {
 		{Name: ListMembers, Method: "GET", Path: "/v1/topics/members", Tag: "backend", Query: []string{"topic", "tenant", "limit", "page"}, Serve: serveListMembers},
 		{Name: ChangeMembers, Method: "POST", Path: "/v1/topics/members", Tag: "backend", Query: []string{"topic", "tenant"}, Serve: serveChangeMembers},
 		{Name: GetPresence, Method: "GET", Path: "/v1/presence", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveGetPresence},
+		{Name: ListUserTopics, Method: "GET", Path: "/v1/users/topics", Tag: "backend", Query: []string{"user", "tenant", "limit", "page"}, Serve: serveListUserTopics},
 		{Name: DisconnectUser, Method: "POST", Path: "/v1/users/disconnect", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveDisconnectUser},
 		{Name: EraseUser, Method: "DELETE", Path: "/v1/users", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveEraseUser},
 		{Name: EraseTenant, Method: "DELETE", Path: "/v1/tenants", Tag: "backend", Query: []string{"tenant"}, Serve: serveEraseTenant},
 		{Name: ListDeadLetters, Method: "GET", Path: "/v1/dead-letters", Tag: "backend", Query: []string{"tenant", "id", "limit", "page"}, Serve: serveListDeadLetters},
 		{Name: ReplayDeadLetter, Method: "POST", Path: "/v1/dead-letters/:id/replay", Tag: "backend", Query: []string{"tenant"}, Serve: serveReplayDeadLetter},
 		{Name: DeleteDeadLetter, Method: "DELETE", Path: "/v1/dead-letters/:id", Tag: "backend", Query: []string{"tenant"}, Serve: serveDeleteDeadLetter},
-		{Name: ListInbox, Method: "GET", Path: "/v1/inbox", Tag: "inbox", Query: []string{"limit", "page", "status", "category", "type", "id", "app", "tenant", "user"}, Serve: serveListInbox},
+		{Name: ListInbox, Method: "GET", Path: "/v1/inbox", Tag: "inbox", Query: []string{"limit", "page", "status", "category", "type", "id", "peek", "app", "tenant", "user"}, Serve: serveListInbox},
 		{Name: CountInbox, Method: "GET", Path: "/v1/inbox/counts", Tag: "inbox", Query: []string{"by", "app", "tenant", "user"}, Serve: serveCountInbox},
 		{Name: AckInbox, Method: "POST", Path: "/v1/inbox/ack", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveAckInbox},
+		{Name: ChooseAction, Method: "POST", Path: "/v1/inbox/choose", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveChooseAction},
+		{Name: ClickItems, Method: "POST", Path: "/v1/inbox/click", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveClickItems},
+		{Name: SnoozeItems, Method: "POST", Path: "/v1/inbox/snooze", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveSnoozeItems},
+		{Name: GetPreferences, Method: "GET", Path: "/v1/inbox/preferences", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveGetPreferences},
+		{Name: PatchPreferences, Method: "PATCH", Path: "/v1/inbox/preferences", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: servePatchPreferences},
 		{Name: ActOnInbox, Method: "POST", Path: "/v1/inbox/:action", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveActOnInbox},
 		{Name: StreamWebSocket, Method: "GET", Path: "/v1/ws", Tag: "stream", Query: []string{"cursor", "app", "tenant", "user"}, Serve: serveStreamWebSocket},
 		{Name: StreamEvents, Method: "GET", Path: "/v1/sse", Tag: "stream", Query: []string{"cursor", "app", "tenant", "user"}, Serve: serveStreamEvents},

@@ -2,6 +2,7 @@ package handler
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/cloudwego/hertz/pkg/app"
@@ -11,16 +12,28 @@ import (
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/query"
 	"github.com/belfry-gateway/belfry/router_gen/model"
 )
 
-const maxItemIDs = 1000
+const (
+	maxItemIDs = 1000
+	// maxListedCategories is low because each costs the store a pass over the inbox.
+	maxListedCategories = 20
+)
 
 // ListInbox lists one page of items.
 func (api *API) ListInbox(ctx context.Context, c *app.RequestContext, params model.ListInboxParams) error {
 	query, err := listQuery(params)
 	if err != nil {
 		return err
+	}
+	categories, err := listedCategories(c)
+	if err != nil {
+		return err
+	}
+	if len(categories) > 0 {
+		query.Category, query.Categories = categories[0], categories[1:]
 	}
 	id := middleware.CallOf(ctx).Inbox
 	return replyLarge(ctx, c, func(reserve reserver) ([]byte, error) {
@@ -30,14 +43,14 @@ func (api *API) ListInbox(ctx context.Context, c *app.RequestContext, params mod
 		if err != nil {
 			return nil, err
 		}
-		return encodeListing(id, listing), nil
+		return encodeListing(id, listing, query.Peek), nil
 	})
 }
 
 func listQuery(params model.ListInboxParams) (query inbox.Query, err error) {
-	query = inbox.Query{Status: inbox.StatusFilter(orZero(params.Status)), Category: orZero(params.Category), Type: orZero(params.Type)}
+	query = inbox.Query{Status: inbox.StatusFilter(orZero(params.Status)), Type: orZero(params.Type), Peek: orZero(params.Peek)}
 	if query.Status != inbox.ListCurrent && !params.Status.Valid() {
-		return query, errs.InvalidField.Field("status", "must be one of unread, read, archived, all, not %q", errs.Excerpt(string(query.Status)))
+		return query, errs.InvalidField.Field("status", "must be one of unread, read, archived, snoozed, all, not %q", errs.Excerpt(string(query.Status)))
 	}
 	if query.Limit, err = pageSize(params.Limit, defaultPageSize, maxPageSize); err != nil {
 		return query, err
@@ -56,6 +69,20 @@ func listQuery(params model.ListInboxParams) (query inbox.Query, err error) {
 		}
 	}
 	return query, err
+}
+
+func listedCategories(c *app.RequestContext) ([]string, error) {
+	var given *[]string
+	if err := query.Bind(c.QueryArgs(), "category", &given); err != nil {
+		return nil, err
+	}
+	// An empty value filters nothing.
+	categories := slices.DeleteFunc(orZero(given), func(name string) bool { return name == "" })
+	slices.Sort(categories)
+	if categories = slices.Compact(categories); len(categories) > maxListedCategories {
+		return nil, errs.InvalidField.Field("category", "must be given at most %d times, not %d", maxListedCategories, len(categories))
+	}
+	return categories, nil
 }
 
 func checkItemCount(field string, count int) error {
@@ -78,7 +105,7 @@ func itemNumbers(ids []string) []int64 {
 
 // encodeListing writes a model.InboxPage with the encoder that frames use, so
 // that an item has the same bytes in both.
-func encodeListing(id identity.Inbox, listing inbox.Listing) []byte {
+func encodeListing(id identity.Inbox, listing inbox.Listing, peek bool) []byte {
 	size := frame.Overhead + len(id.Tenant) + len(id.User)
 	for _, item := range listing.Items {
 		size += frame.Overhead + item.Size()
@@ -96,8 +123,10 @@ func encodeListing(id identity.Inbox, listing inbox.Listing) []byte {
 	}
 	head := listing.Head
 	body = append(append(body, `],"next":`...), next...)
-	body = frame.AppendCursor(append(body, `,"cursor":"`...), id.Hash(), head.Position)
-	body = strconv.AppendInt(append(body, `","version":`...), head.Seq, 10)
+	if absent := peek && head.Position == (inbox.Position{}); !absent {
+		body = append(frame.AppendCursor(append(body, `,"cursor":"`...), id.Hash(), head.Position), '"')
+	}
+	body = strconv.AppendInt(append(body, `,"version":`...), head.Seq, 10)
 	body = frame.AppendCounts(append(body, `,"counts":`...), head.Counts, head.Seq)
 	body = frame.AppendString(append(body, `,"tenant":`...), id.Tenant)
 	body = frame.AppendString(append(body, `,"user":`...), id.User)

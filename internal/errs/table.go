@@ -28,6 +28,10 @@ var (
 	EventExpired       = define("4-003-0002", "event_expired", 400, "The event expires before it can be delivered.")
 	EventNotFound      = define("4-003-0003", "event_not_found", 404, "No retained event has this id.")
 	DeadLetterNotFound = define("4-003-0004", "dead_letter_not_found", 404, "The app has no dead letter with this id.")
+	MapFailed          = define("4-003-0005", "map_failed", 422, "A source's jq map failed on a message.")
+	NotScheduled       = define("4-003-0006", "not_scheduled", 409, "The event cannot be moved, since its delivery has begun.")
+	ItemNotFound       = define("4-003-0007", "item_not_found", 404, "The inbox has no item with this id.")
+	AlreadyChosen      = define("4-003-0008", "already_chosen", 409, "Another of the item's actions was chosen first.")
 
 	EventTooLarge      = define("4-004-0001", "event_too_large", 413, "One event is larger than the limit.")
 	RequestTooLarge    = define("4-004-0002", "request_too_large", 413, "The body, after decompression, or the batch is larger than the limit.")

@@ -14,7 +14,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/errs"
 )
 
-// Bind sets a field from the named parameter. The field is a string, an int or
+// Bind sets a field from the named parameter. The field is a string, an int, a bool or
 // a slice of strings if the parameter is required, else a pointer to one.
 func Bind(args *protocol.Args, name string, field any) error {
 	values := args.PeekAll(name)
@@ -55,6 +55,12 @@ func set(target reflect.Value, name, value string) error {
 			return errs.InvalidField.Field(name, "must be a whole number, as in ?%s=20", name)
 		}
 		target.SetInt(int64(number))
+	case reflect.Bool:
+		flag, err := strconv.ParseBool(value)
+		if err != nil {
+			return errs.InvalidField.Field(name, "must be true or false, as in ?%s=true", name)
+		}
+		target.SetBool(flag)
 	default:
 		return fmt.Errorf("cannot bind parameter %s to a %s", name, target.Type())
 	}

@@ -38,6 +38,24 @@ func (e Action) Valid() bool {
 	}
 }
 
+// Defines values for ActionStyle.
+const (
+	ActionStyleDanger  ActionStyle = "danger"
+	ActionStylePrimary ActionStyle = "primary"
+)
+
+// Valid indicates whether the value is a known member of the ActionStyle enum.
+func (e ActionStyle) Valid() bool {
+	switch e {
+	case ActionStyleDanger:
+		return true
+	case ActionStylePrimary:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Delivery.
 const (
 	DeliveryDurable Delivery = "durable"
@@ -109,6 +127,7 @@ const (
 	ListInboxParamsStatusAll      ListInboxParamsStatus = "all"
 	ListInboxParamsStatusArchived ListInboxParamsStatus = "archived"
 	ListInboxParamsStatusRead     ListInboxParamsStatus = "read"
+	ListInboxParamsStatusSnoozed  ListInboxParamsStatus = "snoozed"
 	ListInboxParamsStatusUnread   ListInboxParamsStatus = "unread"
 )
 
@@ -120,6 +139,8 @@ func (e ListInboxParamsStatus) Valid() bool {
 	case ListInboxParamsStatusArchived:
 		return true
 	case ListInboxParamsStatusRead:
+		return true
+	case ListInboxParamsStatusSnoozed:
 		return true
 	case ListInboxParamsStatusUnread:
 		return true
@@ -156,6 +177,16 @@ type ActionResult struct {
 	Counts Counts `json:"counts"`
 }
 
+// ActionStyle defines model for ActionStyle.
+type ActionStyle string
+
+// Actor Who caused an event.
+type Actor struct {
+	AvatarURL *string `json:"avatar_url,omitempty"`
+	ID        *string `json:"id,omitempty"`
+	Name      *string `json:"name,omitempty"`
+}
+
 // AuthenticatedFrame defines model for AuthenticatedFrame.
 type AuthenticatedFrame struct {
 	ExpiresAt time.Time `json:"expires_at"`
@@ -181,10 +212,40 @@ type BatchResults struct {
 	Results []BatchResult `json:"results"`
 }
 
+// Category defines model for Category.
+type Category struct {
+	// Label The category's name, unless the app gives another.
+	Label string `json:"label"`
+
+	// Required It cannot be turned off.
+	Required bool `json:"required"`
+}
+
 // CategoryCounts defines model for CategoryCounts.
 type CategoryCounts struct {
 	Unread int64 `json:"unread"`
 	Unseen int64 `json:"unseen"`
+}
+
+// Choice defines model for Choice.
+type Choice struct {
+	// Action The id of one of its actions.
+	Action string `json:"action"`
+
+	// ID The item's id.
+	ID string `json:"id"`
+}
+
+// ChoiceResult defines model for ChoiceResult.
+type ChoiceResult struct {
+	Counts Counts `json:"counts"`
+	Item   Item   `json:"item"`
+}
+
+// Click defines model for Click.
+type Click struct {
+	// Ids Unknown ids are skipped.
+	Ids []string `json:"ids"`
 }
 
 // ClientMessage What a WebSocket client may send, `ack` with a cursor or `auth` with a fresh token.
@@ -217,8 +278,14 @@ type Counts struct {
 type DeadLetter struct {
 	Attempts int       `json:"attempts"`
 	FailedAt time.Time `json:"failed_at"`
-	ID       string    `json:"id"`
-	Message  string    `json:"message,omitempty"`
+
+	// Headers The message's headers.
+	Headers *map[string]string `json:"headers,omitempty"`
+	ID      string             `json:"id"`
+
+	// Key The key of the source's message.
+	Key     string `json:"key,omitempty"`
+	Message string `json:"message,omitempty"`
 
 	// Payload The original bytes, with U+FFFD for any that are not UTF-8.
 	Payload string `json:"payload"`
@@ -230,8 +297,11 @@ type DeadLetter struct {
 	// ReplayedAt When a replay first succeeded.
 	ReplayedAt *time.Time `json:"replayed_at,omitempty"`
 	Source     string     `json:"source"`
-	Tenant     string     `json:"tenant,omitempty"`
-	TraceID    string     `json:"trace_id,omitempty"`
+
+	// Subject The message's topic, subject, routing key or table.
+	Subject string `json:"subject,omitempty"`
+	Tenant  string `json:"tenant,omitempty"`
+	TraceID string `json:"trace_id,omitempty"`
 }
 
 // DeadLetterPage defines model for DeadLetterPage.
@@ -280,6 +350,10 @@ type Escalation struct {
 
 // Event Exactly one of `users`, `topic` and `everyone` names the recipients. `null` counts as absent.
 type Event struct {
+	Actions *[]ItemAction `json:"actions,omitempty"`
+
+	// Actor Who caused an event.
+	Actor    *Actor  `json:"actor,omitempty"`
 	Body     *string `json:"body,omitempty"`
 	Category *string `json:"category,omitempty"`
 
@@ -289,7 +363,15 @@ type Event struct {
 	Delivery  *Delivery   `json:"delivery,omitempty"`
 	Escalate  *Escalation `json:"escalate,omitempty"`
 	Everyone  *bool       `json:"everyone,omitempty"`
-	ExpiresAt *time.Time  `json:"expires_at,omitempty"`
+
+	// Except Users whom `topic` or `everyone` leaves out.
+	Except    *[]string  `json:"except,omitempty"`
+	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+
+	// GroupTitle With `key`, the item counts the unread ones that it replaces. Above 1, this is its title, with `{count}` filled in.
+	//
+	// Example: {count} new comments
+	GroupTitle *string `json:"group_title,omitempty"`
 
 	// ID The idempotency key within the app and tenant. Printable ASCII.
 	ID *string `json:"id,omitempty"`
@@ -314,14 +396,21 @@ type Event struct {
 	Users *[]string `json:"users,omitempty"`
 }
 
-// EventEdit An absent field stays as it is; an empty string removes the text.
+// EventEdit An absent field stays as it is; an empty string, object or array removes it.
 type EventEdit struct {
-	Body *string `json:"body,omitempty"`
+	Actions *[]ItemAction `json:"actions,omitempty"`
+
+	// Actor Who caused an event.
+	Actor *Actor  `json:"actor,omitempty"`
+	Body  *string `json:"body,omitempty"`
 
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
-	Data  Payload `json:"data,omitempty"`
-	Title *string `json:"title,omitempty"`
-	URL   *string `json:"url,omitempty"`
+	Data Payload `json:"data,omitempty"`
+
+	// DeliverAt Only while the event is scheduled, else 409. A time that has passed means now.
+	DeliverAt *time.Time `json:"deliver_at,omitempty"`
+	Title     *string    `json:"title,omitempty"`
+	URL       *string    `json:"url,omitempty"`
 }
 
 // EventReport defines model for EventReport.
@@ -366,8 +455,10 @@ type HelloFrame struct {
 
 // InboxPage defines model for InboxPage.
 type InboxPage struct {
-	Counts Counts  `json:"counts"`
-	Cursor string  `json:"cursor"`
+	Counts Counts `json:"counts"`
+
+	// Cursor Absent only with `peek`, for an inbox that does not exist.
+	Cursor string  `json:"cursor,omitempty"`
 	Items  []Item  `json:"items"`
 	Next   *string `json:"next"`
 	Tenant string  `json:"tenant"`
@@ -379,9 +470,19 @@ type InboxPage struct {
 
 // Item defines model for Item.
 type Item struct {
-	Archived  bool      `json:"archived"`
-	Body      *string   `json:"body,omitempty"`
-	Category  *string   `json:"category,omitempty"`
+	Actions *[]ItemAction `json:"actions,omitempty"`
+
+	// Actor Who caused an event.
+	Actor    *Actor  `json:"actor,omitempty"`
+	Archived bool    `json:"archived"`
+	Body     *string `json:"body,omitempty"`
+	Category *string `json:"category,omitempty"`
+
+	// Chosen The id of the action that the user chose.
+	Chosen *string `json:"chosen,omitempty"`
+
+	// Count How many events of its group the item stands for. Only with a `group_title`.
+	Count     *int64    `json:"count,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
@@ -390,19 +491,44 @@ type Item struct {
 	ExpiresAt *time.Time `json:"expires_at,omitempty"`
 
 	// ID Ids sort bytewise, the oldest lowest.
-	ID            string     `json:"id"`
-	Key           *string    `json:"key,omitempty"`
+	ID  string  `json:"id"`
+	Key *string `json:"key,omitempty"`
+
+	// Muted A preference had the item archived as it came.
+	Muted         *bool      `json:"muted,omitempty"`
 	OccurredAt    *time.Time `json:"occurred_at,omitempty"`
 	Read          bool       `json:"read"`
 	SchemaVersion int64      `json:"schema_version"`
 	Seen          bool       `json:"seen"`
-	Title         *string    `json:"title,omitempty"`
-	Type          string     `json:"type"`
-	URL           *string    `json:"url,omitempty"`
+
+	// SnoozedUntil When this archived item returns.
+	SnoozedUntil *time.Time `json:"snoozed_until,omitempty"`
+	Title        *string    `json:"title,omitempty"`
+
+	// Topic The topic that the item came by.
+	Topic *string `json:"topic,omitempty"`
+	Type  string  `json:"type"`
+	URL   *string `json:"url,omitempty"`
+}
+
+// ItemAction A button on an item.
+type ItemAction struct {
+	// Done The text shown once this action was chosen.
+	Done *string `json:"done,omitempty"`
+
+	// ID Distinct within the event.
+	ID    string       `json:"id"`
+	Label string       `json:"label"`
+	Style *ActionStyle `json:"style,omitempty"`
+	URL   *string      `json:"url,omitempty"`
 }
 
 // LiveEvent defines model for LiveEvent.
 type LiveEvent struct {
+	Actions *[]ItemAction `json:"actions,omitempty"`
+
+	// Actor Who caused an event.
+	Actor    *Actor  `json:"actor,omitempty"`
 	Body     *string `json:"body,omitempty"`
 	Category *string `json:"category,omitempty"`
 
@@ -448,7 +574,10 @@ type NotificationFrame struct {
 
 	// Replayed It was stored before this request began.
 	Replayed *bool `json:"replayed,omitempty"`
-	Version  int64 `json:"version"`
+
+	// Silent The item is muted, so alert nobody.
+	Silent  *bool `json:"silent,omitempty"`
+	Version int64 `json:"version"`
 }
 
 // Payload Any JSON. It comes out byte for byte, less the white space between tokens.
@@ -465,6 +594,55 @@ type PollResult struct {
 	Frames []Frame `json:"frames"`
 }
 
+// Preferences A channel is on unless the item's topic or its category turns it off.
+type Preferences struct {
+	// Categories By category. `*` has the switches for whatever a category leaves unset.
+	Categories map[string]Switches `json:"categories"`
+
+	// QuietHours Times of day in `time_zone`, or in UTC without one.
+	QuietHours *QuietHours `json:"quiet_hours,omitempty"`
+
+	// TimeZone Example: Europe/Berlin
+	TimeZone *string             `json:"time_zone,omitempty"`
+	Topics   map[string]Switches `json:"topics"`
+}
+
+// PreferencesFrame defines model for PreferencesFrame.
+type PreferencesFrame struct {
+	Counts *Counts `json:"counts,omitempty"`
+	Cursor string  `json:"cursor"`
+	Kind   string  `json:"kind"`
+
+	// Preferences A channel is on unless the item's topic or its category turns it off.
+	Preferences Preferences `json:"preferences"`
+	Version     int64       `json:"version"`
+}
+
+// PreferencesPatch A JSON Merge Patch (RFC 7396). What is absent stays, and `null` removes. At most 1,000 categories and topics result.
+type PreferencesPatch = json.RawMessage
+
+// PreferencesResult The preferences, and what there is to choose from.
+type PreferencesResult struct {
+	// Available The categories that the app declares, by name.
+	Available map[string]Category `json:"available"`
+
+	// Categories By category. `*` has the switches for whatever a category leaves unset.
+	Categories map[string]Switches `json:"categories"`
+
+	// Channels Those of `inbox`, `push` and `email` that the app can use.
+	Channels []string `json:"channels"`
+
+	// QuietHours Times of day in `time_zone`, or in UTC without one.
+	QuietHours *QuietHours `json:"quiet_hours,omitempty"`
+
+	// TimeZone Example: Europe/Berlin
+	TimeZone *string             `json:"time_zone,omitempty"`
+	Topics   map[string]Switches `json:"topics"`
+
+	// Version The inbox's version at their last change, or 0.
+	Version int64 `json:"version"`
+}
+
 // Presence defines model for Presence.
 type Presence struct {
 	Users []UserPresence `json:"users"`
@@ -472,12 +650,23 @@ type Presence struct {
 
 // PublishResult defines model for PublishResult.
 type PublishResult struct {
-	ID string `json:"id"`
+	// Events On a dead letter's replay, how many events its message became.
+	Events *int   `json:"events,omitempty"`
+	ID     string `json:"id"`
 
 	// Recipients Absent where it is not known yet.
 	Recipients *int        `json:"recipients,omitempty"`
 	Replayed   bool        `json:"replayed,omitempty"`
 	Status     EventStatus `json:"status"`
+}
+
+// QuietHours Times of day in `time_zone`, or in UTC without one.
+type QuietHours struct {
+	// From Example: 22:00
+	From string `json:"from"`
+
+	// To Example: 07:00
+	To string `json:"to"`
 }
 
 // Receipt defines model for Receipt.
@@ -500,6 +689,15 @@ type Selection struct {
 	UpTo *string `json:"up_to,omitempty"`
 }
 
+// Snooze defines model for Snooze.
+type Snooze struct {
+	// Ids Unknown ids are skipped.
+	Ids []string `json:"ids"`
+
+	// Until A time in the future.
+	Until time.Time `json:"until"`
+}
+
 // StateFrame defines model for StateFrame.
 type StateFrame struct {
 	Action  Action    `json:"action"`
@@ -511,6 +709,16 @@ type StateFrame struct {
 	Version int64     `json:"version"`
 }
 
+// Switches defines model for Switches.
+type Switches struct {
+	Email *bool `json:"email,omitempty"`
+	Inbox *bool `json:"inbox,omitempty"`
+	Push  *bool `json:"push,omitempty"`
+}
+
+// SwitchesPatch defines model for SwitchesPatch.
+type SwitchesPatch = json.RawMessage
+
 // SyncedFrame defines model for SyncedFrame.
 type SyncedFrame struct {
 	Counts  Counts `json:"counts"`
@@ -519,12 +727,19 @@ type SyncedFrame struct {
 	Version int64  `json:"version"`
 }
 
+// TopicPage defines model for TopicPage.
+type TopicPage struct {
+	Next   *string  `json:"next"`
+	Topics []string `json:"topics"`
+}
+
 // UpdatedFrame defines model for UpdatedFrame.
 type UpdatedFrame struct {
-	Cursor  string `json:"cursor"`
-	Item    Item   `json:"item"`
-	Kind    string `json:"kind"`
-	Version int64  `json:"version"`
+	Counts  *Counts `json:"counts,omitempty"`
+	Cursor  string  `json:"cursor"`
+	Item    Item    `json:"item"`
+	Kind    string  `json:"kind"`
+	Version int64   `json:"version"`
 }
 
 // UserPresence defines model for UserPresence.
@@ -578,6 +793,9 @@ type User = string
 
 // Failure defines model for Failure.
 type Failure = ErrorEnvelope
+
+// Preferred The preferences, and what there is to choose from.
+type Preferred = PreferencesResult
 
 // Probed defines model for Probed.
 type Probed = Health
@@ -665,13 +883,18 @@ type ListInboxParams struct {
 	// Page The last reply's `next`.
 	Page *Page `form:"page,omitempty" json:"page,omitempty"`
 
-	// Status Only `archived` and `all` show archived items.
-	Status   *ListInboxParamsStatus `form:"status,omitempty" json:"status,omitempty"`
-	Category *string                `form:"category,omitempty" json:"category,omitempty"`
-	Type     *string                `form:"type,omitempty" json:"type,omitempty"`
+	// Status Only `archived`, `snoozed` and `all` show archived items.
+	Status *ListInboxParamsStatus `form:"status,omitempty" json:"status,omitempty"`
+
+	// Category Items in any of these categories.
+	Category *string `form:"category,omitempty" json:"category,omitempty"`
+	Type     *string `form:"type,omitempty" json:"type,omitempty"`
 
 	// ID Item ids.
 	ID *[]string `form:"id,omitempty" json:"id,omitempty"`
+
+	// Peek Creates no inbox. The reply for one that does not exist has no `cursor`.
+	Peek *bool `form:"peek,omitempty" json:"peek,omitempty"`
 
 	// App The app of a token that names none.
 	App *App `form:"app,omitempty" json:"app,omitempty"`
@@ -698,6 +921,30 @@ type AckInboxParams struct {
 	User *User `form:"user,omitempty" json:"user,omitempty"`
 }
 
+// ChooseActionParams defines parameters for ChooseAction.
+type ChooseActionParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
+// ClickItemsParams defines parameters for ClickItems.
+type ClickItemsParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
 // CountInboxParams defines parameters for CountInbox.
 type CountInboxParams struct {
 	By *CountInboxParamsBy `form:"by,omitempty" json:"by,omitempty"`
@@ -714,6 +961,42 @@ type CountInboxParams struct {
 
 // CountInboxParamsBy defines parameters for CountInbox.
 type CountInboxParamsBy string
+
+// GetPreferencesParams defines parameters for GetPreferences.
+type GetPreferencesParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
+// PatchPreferencesParams defines parameters for PatchPreferences.
+type PatchPreferencesParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
+// SnoozeItemsParams defines parameters for SnoozeItems.
+type SnoozeItemsParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
 
 // ActOnInboxParams defines parameters for ActOnInbox.
 type ActOnInboxParams struct {
@@ -812,6 +1095,18 @@ type DisconnectUserParams struct {
 	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
 }
 
+// ListUserTopicsParams defines parameters for ListUserTopics.
+type ListUserTopicsParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+	Limit  *int    `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Page The last reply's `next`.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+}
+
 // StreamWebSocketParams defines parameters for StreamWebSocket.
 type StreamWebSocketParams struct {
 	// Cursor Resumes after this cursor. None starts from now; `0` starts from the oldest thing retained.
@@ -841,6 +1136,21 @@ type PublishBatchJSONRequestBody = Batch
 
 // AckInboxJSONRequestBody defines body for AckInbox for application/json ContentType.
 type AckInboxJSONRequestBody = Ack
+
+// ChooseActionJSONRequestBody defines body for ChooseAction for application/json ContentType.
+type ChooseActionJSONRequestBody = Choice
+
+// ClickItemsJSONRequestBody defines body for ClickItems for application/json ContentType.
+type ClickItemsJSONRequestBody = Click
+
+// PatchPreferencesJSONRequestBody defines body for PatchPreferences for application/json ContentType.
+type PatchPreferencesJSONRequestBody = PreferencesPatch
+
+// PatchPreferencesApplicationMergePatchPlusJSONRequestBody defines body for PatchPreferences for application/merge-patch+json ContentType.
+type PatchPreferencesApplicationMergePatchPlusJSONRequestBody = PreferencesPatch
+
+// SnoozeItemsJSONRequestBody defines body for SnoozeItems for application/json ContentType.
+type SnoozeItemsJSONRequestBody = Snooze
 
 // ActOnInboxJSONRequestBody defines body for ActOnInbox for application/json ContentType.
 type ActOnInboxJSONRequestBody = Selection

@@ -24,23 +24,38 @@ func (c *Client) Inbox(tenant, user string) *Inbox {
 type ListQuery struct {
 	Status   Filter
 	Category string
-	Type     string
+	// Categories keeps the items in any of them, or in Category.
+	Categories []string
+	Type       string
 	// IDs are item ids.
 	IDs []string
 	// Limit is 50 by default, and at most 200.
 	Limit int
 	// Page is the last reply's Next.
 	Page string
+	// Peek creates no inbox. The page of one that does not exist has no Cursor.
+	Peek bool
 }
 
 // List returns one page of items.
 func (i *Inbox) List(ctx context.Context, query ListQuery) (page InboxPage, err error) {
 	params := &api.ListInboxParams{
 		App: i.caller.app, Tenant: i.tenant, User: i.user,
-		Status: query.Status, Category: query.Category, Type: query.Type, ID: query.IDs, Limit: query.Limit, Page: query.Page,
+		Status: query.Status, Type: query.Type, ID: query.IDs, Limit: query.Limit, Page: query.Page, Peek: query.Peek,
 	}
 	err = i.caller.send(ctx, nil, &page, func(io.Reader) (*http.Request, error) {
-		return api.NewListInboxRequest(i.caller.base, params)
+		request, err := api.NewListInboxRequest(i.caller.base, params)
+		if err != nil {
+			return nil, err
+		}
+		values := request.URL.Query()
+		for _, category := range append([]string{query.Category}, query.Categories...) {
+			if category != "" {
+				values.Add("category", category)
+			}
+		}
+		request.URL.RawQuery = values.Encode()
+		return request, nil
 	})
 	return page, err
 }

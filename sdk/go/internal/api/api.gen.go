@@ -46,6 +46,24 @@ func (e Action) Valid() bool {
 	}
 }
 
+// Defines values for ActionStyle.
+const (
+	ActionStyleDanger  ActionStyle = "danger"
+	ActionStylePrimary ActionStyle = "primary"
+)
+
+// Valid indicates whether the value is a known member of the ActionStyle enum.
+func (e ActionStyle) Valid() bool {
+	switch e {
+	case ActionStyleDanger:
+		return true
+	case ActionStylePrimary:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Delivery.
 const (
 	DeliveryDurable Delivery = "durable"
@@ -117,6 +135,7 @@ const (
 	ListInboxParamsStatusAll      ListInboxParamsStatus = "all"
 	ListInboxParamsStatusArchived ListInboxParamsStatus = "archived"
 	ListInboxParamsStatusRead     ListInboxParamsStatus = "read"
+	ListInboxParamsStatusSnoozed  ListInboxParamsStatus = "snoozed"
 	ListInboxParamsStatusUnread   ListInboxParamsStatus = "unread"
 )
 
@@ -128,6 +147,8 @@ func (e ListInboxParamsStatus) Valid() bool {
 	case ListInboxParamsStatusArchived:
 		return true
 	case ListInboxParamsStatusRead:
+		return true
+	case ListInboxParamsStatusSnoozed:
 		return true
 	case ListInboxParamsStatusUnread:
 		return true
@@ -164,6 +185,16 @@ type ActionResult struct {
 	Counts Counts `json:"counts"`
 }
 
+// ActionStyle defines model for ActionStyle.
+type ActionStyle string
+
+// Actor Who caused an event.
+type Actor struct {
+	AvatarURL string `json:"avatar_url,omitempty,omitzero"`
+	ID        string `json:"id,omitempty,omitzero"`
+	Name      string `json:"name,omitempty,omitzero"`
+}
+
 // AuthenticatedFrame defines model for AuthenticatedFrame.
 type AuthenticatedFrame struct {
 	ExpiresAt time.Time `json:"expires_at"`
@@ -189,10 +220,40 @@ type BatchResults struct {
 	Results []BatchResult `json:"results"`
 }
 
+// Category defines model for Category.
+type Category struct {
+	// Label The category's name, unless the app gives another.
+	Label string `json:"label"`
+
+	// Required It cannot be turned off.
+	Required bool `json:"required"`
+}
+
 // CategoryCounts defines model for CategoryCounts.
 type CategoryCounts struct {
 	Unread int64 `json:"unread"`
 	Unseen int64 `json:"unseen"`
+}
+
+// Choice defines model for Choice.
+type Choice struct {
+	// Action The id of one of its actions.
+	Action string `json:"action"`
+
+	// ID The item's id.
+	ID string `json:"id"`
+}
+
+// ChoiceResult defines model for ChoiceResult.
+type ChoiceResult struct {
+	Counts Counts `json:"counts"`
+	Item   Item   `json:"item"`
+}
+
+// Click defines model for Click.
+type Click struct {
+	// Ids Unknown ids are skipped.
+	Ids []string `json:"ids"`
 }
 
 // ClientMessage What a WebSocket client may send, `ack` with a cursor or `auth` with a fresh token.
@@ -225,8 +286,14 @@ type Counts struct {
 type DeadLetter struct {
 	Attempts int       `json:"attempts"`
 	FailedAt time.Time `json:"failed_at"`
-	ID       string    `json:"id"`
-	Message  string    `json:"message,omitempty,omitzero"`
+
+	// Headers The message's headers.
+	Headers map[string]string `json:"headers,omitempty,omitzero"`
+	ID      string            `json:"id"`
+
+	// Key The key of the source's message.
+	Key     string `json:"key,omitempty,omitzero"`
+	Message string `json:"message,omitempty,omitzero"`
 
 	// Payload The original bytes, with U+FFFD for any that are not UTF-8.
 	Payload string `json:"payload"`
@@ -238,8 +305,11 @@ type DeadLetter struct {
 	// ReplayedAt When a replay first succeeded.
 	ReplayedAt time.Time `json:"replayed_at,omitempty,omitzero"`
 	Source     string    `json:"source"`
-	Tenant     string    `json:"tenant,omitempty,omitzero"`
-	TraceID    string    `json:"trace_id,omitempty,omitzero"`
+
+	// Subject The message's topic, subject, routing key or table.
+	Subject string `json:"subject,omitempty,omitzero"`
+	Tenant  string `json:"tenant,omitempty,omitzero"`
+	TraceID string `json:"trace_id,omitempty,omitzero"`
 }
 
 // DeadLetterPage defines model for DeadLetterPage.
@@ -288,6 +358,10 @@ type Escalation struct {
 
 // Event Exactly one of `users`, `topic` and `everyone` names the recipients. `null` counts as absent.
 type Event struct {
+	Actions []ItemAction `json:"actions,omitempty,omitzero"`
+
+	// Actor Who caused an event.
+	Actor    Actor  `json:"actor,omitempty,omitzero"`
 	Body     string `json:"body,omitempty,omitzero"`
 	Category string `json:"category,omitempty,omitzero"`
 
@@ -297,7 +371,15 @@ type Event struct {
 	Delivery  Delivery   `json:"delivery,omitempty,omitzero"`
 	Escalate  Escalation `json:"escalate,omitempty,omitzero"`
 	Everyone  bool       `json:"everyone,omitempty,omitzero"`
-	ExpiresAt time.Time  `json:"expires_at,omitempty,omitzero"`
+
+	// Except Users whom `topic` or `everyone` leaves out.
+	Except    []string  `json:"except,omitempty,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitempty,omitzero"`
+
+	// GroupTitle With `key`, the item counts the unread ones that it replaces. Above 1, this is its title, with `{count}` filled in.
+	//
+	// Example: {count} new comments
+	GroupTitle string `json:"group_title,omitempty,omitzero"`
 
 	// ID The idempotency key within the app and tenant. Printable ASCII.
 	ID string `json:"id,omitempty,omitzero"`
@@ -322,14 +404,21 @@ type Event struct {
 	Users []string `json:"users,omitempty,omitzero"`
 }
 
-// EventEdit An absent field stays as it is; an empty string removes the text.
+// EventEdit An absent field stays as it is; an empty string, object or array removes it.
 type EventEdit struct {
-	Body string `json:"body,omitempty,omitzero"`
+	Actions []ItemAction `json:"actions,omitempty,omitzero"`
+
+	// Actor Who caused an event.
+	Actor Actor  `json:"actor,omitempty,omitzero"`
+	Body  string `json:"body,omitempty,omitzero"`
 
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
-	Data  Payload `json:"data,omitempty,omitzero"`
-	Title string  `json:"title,omitempty,omitzero"`
-	URL   string  `json:"url,omitempty,omitzero"`
+	Data Payload `json:"data,omitempty,omitzero"`
+
+	// DeliverAt Only while the event is scheduled, else 409. A time that has passed means now.
+	DeliverAt time.Time `json:"deliver_at,omitempty,omitzero"`
+	Title     string    `json:"title,omitempty,omitzero"`
+	URL       string    `json:"url,omitempty,omitzero"`
 }
 
 // EventReport defines model for EventReport.
@@ -375,7 +464,9 @@ type HelloFrame struct {
 // InboxPage defines model for InboxPage.
 type InboxPage struct {
 	Counts Counts `json:"counts"`
-	Cursor string `json:"cursor"`
+
+	// Cursor Absent only with `peek`, for an inbox that does not exist.
+	Cursor string `json:"cursor,omitempty,omitzero"`
 	Items  []Item `json:"items"`
 	Next   string `json:"next"`
 	Tenant string `json:"tenant"`
@@ -387,9 +478,19 @@ type InboxPage struct {
 
 // Item defines model for Item.
 type Item struct {
-	Archived  bool      `json:"archived"`
-	Body      string    `json:"body,omitempty,omitzero"`
-	Category  string    `json:"category,omitempty,omitzero"`
+	Actions []ItemAction `json:"actions,omitempty,omitzero"`
+
+	// Actor Who caused an event.
+	Actor    Actor  `json:"actor,omitempty,omitzero"`
+	Archived bool   `json:"archived"`
+	Body     string `json:"body,omitempty,omitzero"`
+	Category string `json:"category,omitempty,omitzero"`
+
+	// Chosen The id of the action that the user chose.
+	Chosen string `json:"chosen,omitempty,omitzero"`
+
+	// Count How many events of its group the item stands for. Only with a `group_title`.
+	Count     int64     `json:"count,omitempty,omitzero"`
 	CreatedAt time.Time `json:"created_at"`
 
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
@@ -398,19 +499,44 @@ type Item struct {
 	ExpiresAt time.Time `json:"expires_at,omitempty,omitzero"`
 
 	// ID Ids sort bytewise, the oldest lowest.
-	ID            string    `json:"id"`
-	Key           string    `json:"key,omitempty,omitzero"`
+	ID  string `json:"id"`
+	Key string `json:"key,omitempty,omitzero"`
+
+	// Muted A preference had the item archived as it came.
+	Muted         bool      `json:"muted,omitempty,omitzero"`
 	OccurredAt    time.Time `json:"occurred_at,omitempty,omitzero"`
 	Read          bool      `json:"read"`
 	SchemaVersion int64     `json:"schema_version"`
 	Seen          bool      `json:"seen"`
-	Title         string    `json:"title,omitempty,omitzero"`
-	Type          string    `json:"type"`
-	URL           string    `json:"url,omitempty,omitzero"`
+
+	// SnoozedUntil When this archived item returns.
+	SnoozedUntil time.Time `json:"snoozed_until,omitempty,omitzero"`
+	Title        string    `json:"title,omitempty,omitzero"`
+
+	// Topic The topic that the item came by.
+	Topic string `json:"topic,omitempty,omitzero"`
+	Type  string `json:"type"`
+	URL   string `json:"url,omitempty,omitzero"`
+}
+
+// ItemAction A button on an item.
+type ItemAction struct {
+	// Done The text shown once this action was chosen.
+	Done string `json:"done,omitempty,omitzero"`
+
+	// ID Distinct within the event.
+	ID    string      `json:"id"`
+	Label string      `json:"label"`
+	Style ActionStyle `json:"style,omitempty,omitzero"`
+	URL   string      `json:"url,omitempty,omitzero"`
 }
 
 // LiveEvent defines model for LiveEvent.
 type LiveEvent struct {
+	Actions []ItemAction `json:"actions,omitempty,omitzero"`
+
+	// Actor Who caused an event.
+	Actor    Actor  `json:"actor,omitempty,omitzero"`
 	Body     string `json:"body,omitempty,omitzero"`
 	Category string `json:"category,omitempty,omitzero"`
 
@@ -455,8 +581,11 @@ type NotificationFrame struct {
 	Replaces string `json:"replaces,omitempty,omitzero"`
 
 	// Replayed It was stored before this request began.
-	Replayed bool  `json:"replayed,omitempty,omitzero"`
-	Version  int64 `json:"version"`
+	Replayed bool `json:"replayed,omitempty,omitzero"`
+
+	// Silent The item is muted, so alert nobody.
+	Silent  bool  `json:"silent,omitempty,omitzero"`
+	Version int64 `json:"version"`
 }
 
 // Payload Any JSON. It comes out byte for byte, less the white space between tokens.
@@ -473,6 +602,55 @@ type PollResult struct {
 	Frames []Frame `json:"frames"`
 }
 
+// Preferences A channel is on unless the item's topic or its category turns it off.
+type Preferences struct {
+	// Categories By category. `*` has the switches for whatever a category leaves unset.
+	Categories map[string]Switches `json:"categories"`
+
+	// QuietHours Times of day in `time_zone`, or in UTC without one.
+	QuietHours QuietHours `json:"quiet_hours,omitempty,omitzero"`
+
+	// TimeZone Example: Europe/Berlin
+	TimeZone string              `json:"time_zone,omitempty,omitzero"`
+	Topics   map[string]Switches `json:"topics"`
+}
+
+// PreferencesFrame defines model for PreferencesFrame.
+type PreferencesFrame struct {
+	Counts Counts `json:"counts,omitempty,omitzero"`
+	Cursor string `json:"cursor"`
+	Kind   string `json:"kind"`
+
+	// Preferences A channel is on unless the item's topic or its category turns it off.
+	Preferences Preferences `json:"preferences"`
+	Version     int64       `json:"version"`
+}
+
+// PreferencesPatch A JSON Merge Patch (RFC 7396). What is absent stays, and `null` removes. At most 1,000 categories and topics result.
+type PreferencesPatch = json.RawMessage
+
+// PreferencesResult The preferences, and what there is to choose from.
+type PreferencesResult struct {
+	// Available The categories that the app declares, by name.
+	Available map[string]Category `json:"available"`
+
+	// Categories By category. `*` has the switches for whatever a category leaves unset.
+	Categories map[string]Switches `json:"categories"`
+
+	// Channels Those of `inbox`, `push` and `email` that the app can use.
+	Channels []string `json:"channels"`
+
+	// QuietHours Times of day in `time_zone`, or in UTC without one.
+	QuietHours QuietHours `json:"quiet_hours,omitempty,omitzero"`
+
+	// TimeZone Example: Europe/Berlin
+	TimeZone string              `json:"time_zone,omitempty,omitzero"`
+	Topics   map[string]Switches `json:"topics"`
+
+	// Version The inbox's version at their last change, or 0.
+	Version int64 `json:"version"`
+}
+
 // Presence defines model for Presence.
 type Presence struct {
 	Users []UserPresence `json:"users"`
@@ -480,12 +658,23 @@ type Presence struct {
 
 // PublishResult defines model for PublishResult.
 type PublishResult struct {
-	ID string `json:"id"`
+	// Events On a dead letter's replay, how many events its message became.
+	Events int    `json:"events,omitempty,omitzero"`
+	ID     string `json:"id"`
 
 	// Recipients Absent where it is not known yet.
 	Recipients int         `json:"recipients,omitempty,omitzero"`
 	Replayed   bool        `json:"replayed,omitempty,omitzero"`
 	Status     EventStatus `json:"status"`
+}
+
+// QuietHours Times of day in `time_zone`, or in UTC without one.
+type QuietHours struct {
+	// From Example: 22:00
+	From string `json:"from"`
+
+	// To Example: 07:00
+	To string `json:"to"`
 }
 
 // Receipt defines model for Receipt.
@@ -508,6 +697,15 @@ type Selection struct {
 	UpTo string `json:"up_to,omitempty,omitzero"`
 }
 
+// Snooze defines model for Snooze.
+type Snooze struct {
+	// Ids Unknown ids are skipped.
+	Ids []string `json:"ids"`
+
+	// Until A time in the future.
+	Until time.Time `json:"until"`
+}
+
 // StateFrame defines model for StateFrame.
 type StateFrame struct {
 	Action  Action   `json:"action"`
@@ -519,6 +717,16 @@ type StateFrame struct {
 	Version int64    `json:"version"`
 }
 
+// Switches defines model for Switches.
+type Switches struct {
+	Email *bool `json:"email,omitempty"`
+	Inbox *bool `json:"inbox,omitempty"`
+	Push  *bool `json:"push,omitempty"`
+}
+
+// SwitchesPatch defines model for SwitchesPatch.
+type SwitchesPatch = json.RawMessage
+
 // SyncedFrame defines model for SyncedFrame.
 type SyncedFrame struct {
 	Counts  Counts `json:"counts"`
@@ -527,8 +735,15 @@ type SyncedFrame struct {
 	Version int64  `json:"version"`
 }
 
+// TopicPage defines model for TopicPage.
+type TopicPage struct {
+	Next   string   `json:"next"`
+	Topics []string `json:"topics"`
+}
+
 // UpdatedFrame defines model for UpdatedFrame.
 type UpdatedFrame struct {
+	Counts  Counts `json:"counts,omitempty,omitzero"`
 	Cursor  string `json:"cursor"`
 	Item    Item   `json:"item"`
 	Kind    string `json:"kind"`
@@ -586,6 +801,9 @@ type User = string
 
 // Failure defines model for Failure.
 type Failure = ErrorEnvelope
+
+// Preferred The preferences, and what there is to choose from.
+type Preferred = PreferencesResult
 
 // Probed defines model for Probed.
 type Probed = Health
@@ -673,13 +891,18 @@ type ListInboxParams struct {
 	// Page The last reply's `next`.
 	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
 
-	// Status Only `archived` and `all` show archived items.
-	Status   ListInboxParamsStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
-	Category string                `form:"category,omitempty" json:"category,omitempty,omitzero"`
-	Type     string                `form:"type,omitempty" json:"type,omitempty,omitzero"`
+	// Status Only `archived`, `snoozed` and `all` show archived items.
+	Status ListInboxParamsStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
+
+	// Category Items in any of these categories.
+	Category *string `form:"category,omitempty" json:"category,omitempty"`
+	Type     string  `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// ID Item ids.
 	ID []string `form:"id,omitempty" json:"id,omitempty,omitzero"`
+
+	// Peek Creates no inbox. The reply for one that does not exist has no `cursor`.
+	Peek bool `form:"peek,omitempty" json:"peek,omitempty,omitzero"`
 
 	// App The app of a token that names none.
 	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
@@ -706,6 +929,30 @@ type AckInboxParams struct {
 	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
 }
 
+// ChooseActionParams defines parameters for ChooseAction.
+type ChooseActionParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
+// ClickItemsParams defines parameters for ClickItems.
+type ClickItemsParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
 // CountInboxParams defines parameters for CountInbox.
 type CountInboxParams struct {
 	By CountInboxParamsBy `form:"by,omitempty" json:"by,omitempty,omitzero"`
@@ -722,6 +969,42 @@ type CountInboxParams struct {
 
 // CountInboxParamsBy defines parameters for CountInbox.
 type CountInboxParamsBy string
+
+// GetPreferencesParams defines parameters for GetPreferences.
+type GetPreferencesParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
+// PatchPreferencesParams defines parameters for PatchPreferences.
+type PatchPreferencesParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
+// SnoozeItemsParams defines parameters for SnoozeItems.
+type SnoozeItemsParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
 
 // ActOnInboxParams defines parameters for ActOnInbox.
 type ActOnInboxParams struct {
@@ -802,6 +1085,18 @@ type DisconnectUserParams struct {
 	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
 }
 
+// ListUserTopicsParams defines parameters for ListUserTopics.
+type ListUserTopicsParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+	Limit  int    `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Page The last reply's `next`.
+	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
+}
+
 // ReplayDeadLetterJSONRequestBody defines body for ReplayDeadLetter for application/json ContentType.
 type ReplayDeadLetterJSONRequestBody = Event
 
@@ -816,6 +1111,21 @@ type PublishBatchJSONRequestBody = Batch
 
 // AckInboxJSONRequestBody defines body for AckInbox for application/json ContentType.
 type AckInboxJSONRequestBody = Ack
+
+// ChooseActionJSONRequestBody defines body for ChooseAction for application/json ContentType.
+type ChooseActionJSONRequestBody = Choice
+
+// ClickItemsJSONRequestBody defines body for ClickItems for application/json ContentType.
+type ClickItemsJSONRequestBody = Click
+
+// PatchPreferencesJSONRequestBody defines body for PatchPreferences for application/json ContentType.
+type PatchPreferencesJSONRequestBody = PreferencesPatch
+
+// PatchPreferencesApplicationMergePatchPlusJSONRequestBody defines body for PatchPreferences for application/merge-patch+json ContentType.
+type PatchPreferencesApplicationMergePatchPlusJSONRequestBody = PreferencesPatch
+
+// SnoozeItemsJSONRequestBody defines body for SnoozeItems for application/json ContentType.
+type SnoozeItemsJSONRequestBody = Snooze
 
 // ActOnInboxJSONRequestBody defines body for ActOnInbox for application/json ContentType.
 type ActOnInboxJSONRequestBody = Selection
@@ -934,14 +1244,14 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/events (the `GetEvent` operationId).
 	GetEvent(ctx context.Context, params *GetEventParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// EditEventWithBody Changes an event's content in every inbox.
+	// EditEventWithBody Changes an event's content in every inbox, or moves its schedule.
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /v1/events (the `EditEvent` operationId).
 	EditEventWithBody(ctx context.Context, params *EditEventParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// EditEvent Changes an event's content in every inbox.
+	// EditEvent Changes an event's content in every inbox, or moves its schedule.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1009,10 +1319,82 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/inbox/ack (the `AckInbox` operationId).
 	AckInbox(ctx context.Context, params *AckInboxParams, body AckInboxJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ChooseActionWithBody Records one of an item's actions, and marks the item read.
+	//
+	// The first choice wins. The same one again gets 200, and another gets 409 `already_chosen`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/inbox/choose (the `ChooseAction` operationId).
+	ChooseActionWithBody(ctx context.Context, params *ChooseActionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChooseAction Records one of an item's actions, and marks the item read.
+	//
+	// The first choice wins. The same one again gets 200, and another gets 409 `already_chosen`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/inbox/choose (the `ChooseAction` operationId).
+	ChooseAction(ctx context.Context, params *ChooseActionParams, body ChooseActionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ClickItemsWithBody Marks items read, and records that they were clicked.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/inbox/click (the `ClickItems` operationId).
+	ClickItemsWithBody(ctx context.Context, params *ClickItemsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ClickItems Marks items read, and records that they were clicked.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/inbox/click (the `ClickItems` operationId).
+	ClickItems(ctx context.Context, params *ClickItemsParams, body ClickItemsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// CountInbox Counts unread and unseen items, less the archived ones.
 	//
 	// Corresponds with GET /v1/inbox/counts (the `CountInbox` operationId).
 	CountInbox(ctx context.Context, params *CountInboxParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPreferences Returns the user's preferences, and what there is to choose from.
+	//
+	// Corresponds with GET /v1/inbox/preferences (the `GetPreferences` operationId).
+	GetPreferences(ctx context.Context, params *GetPreferencesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PatchPreferencesWithBody Changes the user's preferences on every device, by a JSON Merge Patch.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/inbox/preferences (the `PatchPreferences` operationId).
+	PatchPreferencesWithBody(ctx context.Context, params *PatchPreferencesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PatchPreferences Changes the user's preferences on every device, by a JSON Merge Patch.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/inbox/preferences (the `PatchPreferences` operationId).
+	PatchPreferences(ctx context.Context, params *PatchPreferencesParams, body PatchPreferencesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PatchPreferencesWithApplicationMergePatchPlusJSONBody Changes the user's preferences on every device, by a JSON Merge Patch.
+	//
+	// Takes a body of the `application/merge-patch+json` content type.
+	//
+	// Corresponds with PATCH /v1/inbox/preferences (the `PatchPreferences` operationId).
+	PatchPreferencesWithApplicationMergePatchPlusJSONBody(ctx context.Context, params *PatchPreferencesParams, body PatchPreferencesApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SnoozeItemsWithBody Archives items until a time, when each returns as a new, unread item.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/inbox/snooze (the `SnoozeItems` operationId).
+	SnoozeItemsWithBody(ctx context.Context, params *SnoozeItemsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SnoozeItems Archives items until a time, when each returns as a new, unread item.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/inbox/snooze (the `SnoozeItems` operationId).
+	SnoozeItems(ctx context.Context, params *SnoozeItemsParams, body SnoozeItemsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ActOnInboxWithBody Changes the state of items on every device.
 	//
@@ -1080,6 +1462,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/users/disconnect (the `DisconnectUser` operationId).
 	DisconnectUser(ctx context.Context, params *DisconnectUserParams, body DisconnectUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListUserTopics Lists the topics of which a user is a member.
+	//
+	// Corresponds with GET /v1/users/topics (the `ListUserTopics` operationId).
+	ListUserTopics(ctx context.Context, params *ListUserTopicsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // ListDeadLetters Lists the app's dead letters that have not been replayed, oldest first.
@@ -1176,7 +1563,7 @@ func (c *Client) GetEvent(ctx context.Context, params *GetEventParams, reqEditor
 	return c.Client.Do(req)
 }
 
-// EditEventWithBody Changes an event's content in every inbox.
+// EditEventWithBody Changes an event's content in every inbox, or moves its schedule.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1193,7 +1580,7 @@ func (c *Client) EditEventWithBody(ctx context.Context, params *EditEventParams,
 	return c.Client.Do(req)
 }
 
-// EditEvent Changes an event's content in every inbox.
+// EditEvent Changes an event's content in every inbox, or moves its schedule.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1341,11 +1728,183 @@ func (c *Client) AckInbox(ctx context.Context, params *AckInboxParams, body AckI
 	return c.Client.Do(req)
 }
 
+// ChooseActionWithBody Records one of an item's actions, and marks the item read.
+//
+// The first choice wins. The same one again gets 200, and another gets 409 `already_chosen`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/inbox/choose (the `ChooseAction` operationId).
+func (c *Client) ChooseActionWithBody(ctx context.Context, params *ChooseActionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChooseActionRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChooseAction Records one of an item's actions, and marks the item read.
+//
+// The first choice wins. The same one again gets 200, and another gets 409 `already_chosen`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/inbox/choose (the `ChooseAction` operationId).
+func (c *Client) ChooseAction(ctx context.Context, params *ChooseActionParams, body ChooseActionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChooseActionRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ClickItemsWithBody Marks items read, and records that they were clicked.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/inbox/click (the `ClickItems` operationId).
+func (c *Client) ClickItemsWithBody(ctx context.Context, params *ClickItemsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewClickItemsRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ClickItems Marks items read, and records that they were clicked.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/inbox/click (the `ClickItems` operationId).
+func (c *Client) ClickItems(ctx context.Context, params *ClickItemsParams, body ClickItemsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewClickItemsRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // CountInbox Counts unread and unseen items, less the archived ones.
 //
 // Corresponds with GET /v1/inbox/counts (the `CountInbox` operationId).
 func (c *Client) CountInbox(ctx context.Context, params *CountInboxParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCountInboxRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPreferences Returns the user's preferences, and what there is to choose from.
+//
+// Corresponds with GET /v1/inbox/preferences (the `GetPreferences` operationId).
+func (c *Client) GetPreferences(ctx context.Context, params *GetPreferencesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPreferencesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PatchPreferencesWithBody Changes the user's preferences on every device, by a JSON Merge Patch.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/inbox/preferences (the `PatchPreferences` operationId).
+func (c *Client) PatchPreferencesWithBody(ctx context.Context, params *PatchPreferencesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPatchPreferencesRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PatchPreferences Changes the user's preferences on every device, by a JSON Merge Patch.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/inbox/preferences (the `PatchPreferences` operationId).
+func (c *Client) PatchPreferences(ctx context.Context, params *PatchPreferencesParams, body PatchPreferencesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPatchPreferencesRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PatchPreferencesWithApplicationMergePatchPlusJSONBody Changes the user's preferences on every device, by a JSON Merge Patch.
+//
+// Takes a body of the `application/merge-patch+json` content type.
+//
+// Corresponds with PATCH /v1/inbox/preferences (the `PatchPreferences` operationId).
+func (c *Client) PatchPreferencesWithApplicationMergePatchPlusJSONBody(ctx context.Context, params *PatchPreferencesParams, body PatchPreferencesApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPatchPreferencesRequestWithApplicationMergePatchPlusJSONBody(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SnoozeItemsWithBody Archives items until a time, when each returns as a new, unread item.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/inbox/snooze (the `SnoozeItems` operationId).
+func (c *Client) SnoozeItemsWithBody(ctx context.Context, params *SnoozeItemsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSnoozeItemsRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SnoozeItems Archives items until a time, when each returns as a new, unread item.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/inbox/snooze (the `SnoozeItems` operationId).
+func (c *Client) SnoozeItems(ctx context.Context, params *SnoozeItemsParams, body SnoozeItemsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSnoozeItemsRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1523,6 +2082,21 @@ func (c *Client) DisconnectUserWithBody(ctx context.Context, params *DisconnectU
 // Corresponds with POST /v1/users/disconnect (the `DisconnectUser` operationId).
 func (c *Client) DisconnectUser(ctx context.Context, params *DisconnectUserParams, body DisconnectUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewDisconnectUserRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListUserTopics Lists the topics of which a user is a member.
+//
+// Corresponds with GET /v1/users/topics (the `ListUserTopics` operationId).
+func (c *Client) ListUserTopics(ctx context.Context, params *ListUserTopicsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListUserTopicsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2115,12 +2689,16 @@ func NewListInboxRequest(server string, params *ListInboxParams) (*http.Request,
 			}
 		}
 
-		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "category", params.Category, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-			return nil, err
-		} else {
-			for _, qp := range strings.Split(queryFrag, "&") {
-				rawQueryFragments = append(rawQueryFragments, qp)
+		if params.Category != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "category", *params.Category, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
 			}
+
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -2141,6 +2719,14 @@ func NewListInboxRequest(server string, params *ListInboxParams) (*http.Request,
 				}
 			}
 
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "peek", params.Peek, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -2202,6 +2788,164 @@ func NewAckInboxRequestWithBody(server string, params *AckInboxParams, contentTy
 	}
 
 	operationPath := "/v1/inbox/ack"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewChooseActionRequest calls the generic ChooseAction builder with application/json body
+func NewChooseActionRequest(server string, params *ChooseActionParams, body ChooseActionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewChooseActionRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewChooseActionRequestWithBody constructs an http.Request for the ChooseAction method, with any body, and a specified content type
+func NewChooseActionRequestWithBody(server string, params *ChooseActionParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/inbox/choose"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewClickItemsRequest calls the generic ClickItems builder with application/json body
+func NewClickItemsRequest(server string, params *ClickItemsParams, body ClickItemsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewClickItemsRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewClickItemsRequestWithBody constructs an http.Request for the ClickItems method, with any body, and a specified content type
+func NewClickItemsRequestWithBody(server string, params *ClickItemsParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/inbox/click"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -2330,6 +3074,241 @@ func NewCountInboxRequest(server string, params *CountInboxParams) (*http.Reques
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewGetPreferencesRequest constructs an http.Request for the GetPreferences method
+func NewGetPreferencesRequest(server string, params *GetPreferencesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/inbox/preferences"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPatchPreferencesRequest calls the generic PatchPreferences builder with application/json body
+func NewPatchPreferencesRequest(server string, params *PatchPreferencesParams, body PatchPreferencesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPatchPreferencesRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewPatchPreferencesRequestWithApplicationMergePatchPlusJSONBody calls the generic PatchPreferences builder with application/merge-patch+json body
+func NewPatchPreferencesRequestWithApplicationMergePatchPlusJSONBody(server string, params *PatchPreferencesParams, body PatchPreferencesApplicationMergePatchPlusJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPatchPreferencesRequestWithBody(server, params, "application/merge-patch+json", bodyReader)
+}
+
+// NewPatchPreferencesRequestWithBody constructs an http.Request for the PatchPreferences method, with any body, and a specified content type
+func NewPatchPreferencesRequestWithBody(server string, params *PatchPreferencesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/inbox/preferences"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewSnoozeItemsRequest calls the generic SnoozeItems builder with application/json body
+func NewSnoozeItemsRequest(server string, params *SnoozeItemsParams, body SnoozeItemsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSnoozeItemsRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewSnoozeItemsRequestWithBody constructs an http.Request for the SnoozeItems method, with any body, and a specified content type
+func NewSnoozeItemsRequestWithBody(server string, params *SnoozeItemsParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/inbox/snooze"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -2889,6 +3868,80 @@ func NewDisconnectUserRequestWithBody(server string, params *DisconnectUserParam
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListUserTopicsRequest constructs an http.Request for the ListUserTopics method
+func NewListUserTopicsRequest(server string, params *ListUserTopicsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users/topics"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
