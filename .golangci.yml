@@ -37,6 +37,11 @@ linters:
             - { pkg: github.com/belfry-gateway/belfry/fanout/redis, desc: *only-app }
             - { pkg: github.com/belfry-gateway/belfry/presence/local, desc: *only-app }
             - { pkg: github.com/belfry-gateway/belfry/presence/redis, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/amqp, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/cdc, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/jetstream, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/kafka, desc: *only-app }
+            - { pkg: github.com/belfry-gateway/belfry/source/sqs, desc: *only-app }
             - { pkg: github.com/belfry-gateway/belfry/source/outbox, desc: *only-app }
             - { pkg: github.com/belfry-gateway/belfry/source/redisstream, desc: *only-app }
         core:

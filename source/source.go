@@ -1,8 +1,10 @@
 // Package source says what a source of events does. A source is one ordered
-// log, such as a stream, a table or a partition, with one reader at a time.
+// log, such as a stream or a table, with one reader at a time, or it is several
+// such logs, called lanes.
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -10,6 +12,9 @@ import (
 
 // DefaultLease is how long a silent reader keeps others out.
 const DefaultLease = 10 * time.Second
+
+// RevokeGrace is how long the holder of a revoked lane may go on storing.
+const RevokeGrace = 2 * time.Second
 
 // ErrTaken means that another reader has the source, or may have it.
 var ErrTaken = errors.New("the source has another reader")
@@ -21,6 +26,34 @@ type Source interface {
 	// creates what is missing. Release one reader before acquiring the next.
 	Acquire(ctx context.Context) (Reader, error)
 	Close() error
+}
+
+// Lanes is a Source whose broker deals lanes out to the replicas, as Kafka does
+// with partitions. Its readers are held side by side: each Acquire returns a Lane
+// that this replica has been dealt and is not reading, or ErrTaken if there is
+// none. A lane that was released, and not revoked, can be acquired again.
+type Lanes interface {
+	Source
+	// Dealt receives when Acquire may have a new lane.
+	Dealt() <-chan struct{}
+}
+
+// Lane is a Reader that the broker can take away.
+type Lane interface {
+	Reader
+	// Name tells the lane from the source's others, in logs.
+	Name() string
+	// Revoked is closed when the broker wants the lane back. Its holder then stops
+	// fetching, has RevokeGrace to acknowledge what it holds, and releases it.
+	Revoked() <-chan struct{}
+}
+
+// Holder is a Reader that is kept through an outage of the store, however long,
+// because its broker counts each redelivery against a message, or would not give
+// the lane to another replica.
+type Holder interface {
+	Reader
+	HoldThroughOutages()
 }
 
 // Reader reads a source under a lease. Different methods may be called
@@ -50,7 +83,7 @@ type Limits struct {
 	// A batch ends at BatchEntries, or with the entry that takes it to BatchBytes.
 	BatchEntries int
 	BatchBytes   int
-	// EntryBytes is where a payload is cut off, before it reaches this process.
+	// EntryBytes is where a payload is cut off: on the server, where it can be.
 	EntryBytes int
 	Lease      time.Duration
 }
@@ -59,6 +92,9 @@ type Limits struct {
 type Entry struct {
 	// Position is its place in the log: at most 48 printable ASCII characters.
 	Position string
+	// Scope, with Position, is the entry's identity where Position alone is not:
+	// a topic's name, say. It is the same for every reader.
+	Scope string
 	// Receipt is whatever else Ack needs.
 	Receipt string
 	Payload []byte
@@ -67,6 +103,17 @@ type Entry struct {
 	// Defect, unless empty, says why Payload is not an event.
 	Defect string
 
+	// Key, Subject and Headers are what a map sees beside the payload. Subject is
+	// the topic, subject, routing key or table.
+	Key     string
+	Subject string
+	Headers map[string]string
+
+	// Tombstone means that the entry has no value, which is not an empty one.
+	Tombstone bool
+	// Anonymous means that the broker gives the entry no identity, so Position is
+	// made up, and another reader would make up another.
+	Anonymous bool
 	// Trimmed means that an earlier reader was given the entry, and that it left
 	// the log before it was acknowledged. It has no payload.
 	Trimmed bool
@@ -74,6 +121,13 @@ type Entry struct {
 	Redelivered bool
 	// Inherited means that one may have been, and that the source cannot tell.
 	Inherited bool
+}
+
+// SetPayload sets Payload and Size, and lets go of what is past the limit.
+func (e *Entry) SetPayload(payload []byte, limits Limits) {
+	if e.Payload, e.Size = payload, len(payload); e.Size > limits.EntryBytes {
+		e.Payload = bytes.Clone(payload[:limits.EntryBytes])
+	}
 }
 
 // Backlog is what waits in a source.

@@ -2,12 +2,10 @@ package source_test
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/belfry-gateway/belfry/internal/routine"
 	"github.com/belfry-gateway/belfry/internal/testkit/testenv"
 	"github.com/belfry-gateway/belfry/source"
 )
@@ -23,6 +21,12 @@ type log interface {
 	// open returns the source as one more replica has it.
 	open(t *testing.T, limits source.Limits) source.Source
 	add(t *testing.T, payloads ...string)
+}
+
+// freezable is a log whose client keeps a connection alive by itself, so that a
+// reader is silent only while that connection is frozen.
+type freezable interface {
+	openFreezable(t *testing.T, limits source.Limits) (opened source.Source, freeze, thaw func())
 }
 
 var behaviours = map[string]func(t *testing.T, l log){
@@ -43,7 +47,8 @@ var behaviours = map[string]func(t *testing.T, l log){
 		expectBacklog(t, reader, 0)
 	},
 	"a fetch waits for an entry or for its context": func(t *testing.T, l log) {
-		reader := acquire(t, l.open(t, roomy))
+		opened := l.open(t, roomy)
+		reader := acquire(t, opened)
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
 		if entries, err := reader.Fetch(ctx); err == nil {
@@ -51,7 +56,7 @@ var behaviours = map[string]func(t *testing.T, l log){
 		}
 		must(t, reader.Release(t.Context()))
 
-		reader = acquire(t, l.open(t, roomy))
+		reader = acquire(t, opened)
 		added := make(chan struct{})
 		time.AfterFunc(100*time.Millisecond, func() {
 			defer close(added)
@@ -66,10 +71,9 @@ var behaviours = map[string]func(t *testing.T, l log){
 		l.add(t, "1", "2")
 		must(t, reader.Ack(t.Context(), expect(t, reader, "1", "2")[:1]))
 		must(t, reader.Renew(t.Context()))
-		if _, err := other.Acquire(t.Context()); !errors.Is(err, source.ErrTaken) {
-			t.Fatalf("a second reader got %v", err)
-		}
+		expectKeptOut(t, other)
 		must(t, reader.Release(t.Context()))
+		must(t, one.Close())
 		if entry := expect(t, acquire(t, other), "2")[0]; !entry.Redelivered && !entry.Inherited {
 			t.Errorf("%+v passes for new", entry)
 		}
@@ -77,13 +81,16 @@ var behaviours = map[string]func(t *testing.T, l log){
 	"a silent reader loses its lease, and wakes without skipping": func(t *testing.T, l log) {
 		limits := roomy
 		limits.Lease = time.Second
-		frozen := acquire(t, l.open(t, limits))
+		opened, freeze, thaw := openFreezable(t, l, limits)
+		frozen := acquire(t, opened)
 		l.add(t, "1")
 		expect(t, frozen, "1")
+		freeze()
 		l.add(t, "2")
 		successor := acquire(t, l.open(t, limits))
 		expect(t, successor, "1", "2")
 
+		thaw()
 		l.add(t, "3")
 		if entries, err := frozen.Fetch(t.Context()); err == nil && string(entries[0].Payload) != "2" {
 			t.Errorf("the old reader skipped to %s", entries[0].Payload)
@@ -111,67 +118,9 @@ func runSuite(t *testing.T, newLog func(t *testing.T) log) {
 	}
 }
 
-// heldReader may be released by both a test and its cleanup.
-type heldReader struct {
-	source.Reader
-	released bool
-}
-
-func (r *heldReader) Release(ctx context.Context) error {
-	if r.released {
-		return nil
+func openFreezable(t *testing.T, l log, limits source.Limits) (opened source.Source, freeze, thaw func()) {
+	if f, ok := l.(freezable); ok {
+		return f.openFreezable(t, limits)
 	}
-	r.released = true
-	return r.Reader.Release(ctx)
-}
-
-// acquire waits for the source to be free.
-func acquire(t *testing.T, s source.Source) source.Reader {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience/2)
-	defer cancel()
-	for {
-		reader, err := s.Acquire(ctx)
-		if errors.Is(err, source.ErrTaken) && routine.Sleep(ctx, 20*time.Millisecond) {
-			continue
-		}
-		must(t, err)
-		held := &heldReader{Reader: reader}
-		t.Cleanup(func() { _ = held.Release(context.Background()) }) // Its lease may be lost.
-		return held
-	}
-}
-
-// expect requires the next batch to have exactly these payloads.
-func expect(t *testing.T, reader source.Reader, payloads ...string) []source.Entry {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	entries, err := reader.Fetch(ctx)
-	must(t, err)
-	got := make([]string, len(entries))
-	for i, entry := range entries {
-		got[i] = string(entry.Payload)
-	}
-	if len(got) != len(payloads) || strings.Join(got, "|") != strings.Join(payloads, "|") {
-		t.Fatalf("fetched %.100q, want %.100q", got, payloads)
-	}
-	return entries
-}
-
-func expectBacklog(t *testing.T, reader source.Reader, entries int64) source.Backlog {
-	t.Helper()
-	backlog, err := reader.Backlog(t.Context())
-	must(t, err)
-	if backlog.Entries != entries || entries == 0 && backlog.Age != 0 {
-		t.Fatalf("the backlog is %+v, want %d entries", backlog, entries)
-	}
-	return backlog
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return l.open(t, limits), func() {}, func() {}
 }

@@ -3,16 +3,12 @@ package app
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/ingest"
-	"github.com/belfry-gateway/belfry/internal/config"
-	"github.com/belfry-gateway/belfry/internal/redisclient"
+	"github.com/belfry-gateway/belfry/internal/app/sources"
 	"github.com/belfry-gateway/belfry/source"
-	"github.com/belfry-gateway/belfry/source/outbox"
-	"github.com/belfry-gateway/belfry/source/redisstream"
 )
 
 const (
@@ -30,7 +26,12 @@ func (g *gateway) startSources(ctx context.Context) error {
 			g.log.Info("a source is disabled", "source", settings.Name)
 			continue
 		}
-		opened, err := g.openSource(settings)
+		opened, err := sources.Open(g.cfg, settings, source.Limits{
+			BatchEntries: settings.BatchSize,
+			BatchBytes:   sourceBatchBytes,
+			EntryBytes:   int(g.cfg.Limits.RequestBytes),
+			Lease:        source.DefaultLease,
+		}, g.log.With("source", settings.Name))
 		if err != nil {
 			return fmt.Errorf("the source %s: %w", settings.Name, err)
 		}
@@ -61,27 +62,4 @@ func (g *gateway) startSources(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// openSource gives each source connections of its own, so that a blocked read
-// takes none from the fanout.
-func (g *gateway) openSource(settings config.Source) (source.Source, error) {
-	limits := source.Limits{
-		BatchEntries: settings.BatchSize,
-		BatchBytes:   sourceBatchBytes,
-		EntryBytes:   int(g.cfg.Limits.RequestBytes),
-		Lease:        source.DefaultLease,
-	}
-	if settings.Stream == "" {
-		return outbox.New(settings.OutboxURL, settings.Table, limits)
-	}
-	server := config.Redis{URL: settings.RedisURL}
-	if strings.HasPrefix(server.URL, "rediss") {
-		server.CAFile = g.cfg.Redis.CAFile
-	}
-	client, err := redisclient.New(server, g.log)
-	if err != nil {
-		return nil, err
-	}
-	return redisstream.New(client, settings.Stream, settings.Group, limits), nil
 }

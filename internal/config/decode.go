@@ -17,6 +17,12 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, key string) {
 		l.warn(key, "has no value, so it counts as absent")
 	case node.Tag != "" && !strings.HasPrefix(node.Tag, "!!"):
 		l.fail(key, "starts with !, which YAML reads as a tag; put it in quotes")
+	case target.Type().Implements(reflect.TypeFor[broker]()):
+		target.Set(reflect.New(target.Type().Elem()))
+		target.Interface().(broker).setDefaults()
+		l.decodeSection(node, target.Elem(), key)
+	case target.Type() == reflect.TypeFor[ClientTLS]() && node.Kind == yaml.ScalarNode:
+		l.decode(node, child(target, "enabled"), key)
 	case target.Kind() == reflect.Struct:
 		l.decodeSection(node, target, key)
 	case target.Type() == reflect.TypeFor[map[string]*App]():
@@ -29,6 +35,8 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, key string) {
 		l.decodeList(node, target, key)
 	case target.Type() == reflect.TypeFor[[]Source](), node.Kind != yaml.ScalarNode && target.Kind() == reflect.Slice:
 		l.fail(key, "must be a list, whose items start with a dash")
+	case node.Kind != yaml.ScalarNode && strings.HasSuffix(key, "].map"):
+		l.fail(key, "was read as YAML, not as a jq program; write `map: |`, and the program indented below it")
 	case node.Kind != yaml.ScalarNode:
 		l.fail(key, "must be a single value, not a list or a section")
 	default:

@@ -20,7 +20,12 @@ func readManual(t *testing.T) string {
 func TestManualHasEverySetting(t *testing.T) {
 	manual, cfg := readManual(t), Default()
 	cfg.Apps[DefaultApp] = NewApp(DefaultApp)
-	cfg.Sources = []Source{NewSource()}
+	source := NewSource()
+	source.Kafka, source.NATS, source.AMQP, source.SQS, source.CDC = &Kafka{}, &NATS{}, &AMQP{}, &SQS{}, &CDC{}
+	for _, section := range source.brokers() {
+		section.setDefaults()
+	}
+	cfg.Sources = []Source{source}
 	named := append(slices.Clone(variables), variable{streamsVariable, "sources[0].stream"}, variable{outboxVariable, "sources[0].outbox_url"})
 	for _, setting := range cfg.Settings() {
 		variable, value := "", ""
@@ -32,7 +37,9 @@ func TestManualHasEverySetting(t *testing.T) {
 		if setting.Value != "" {
 			value = "`" + setting.Value + "` "
 		}
-		row := "| `" + strings.NewReplacer(defaultAppKey, "", "sources[0].", "").Replace(setting.Key) + "` | " + variable + "| " + value + "|"
+		key := strings.NewReplacer(defaultAppKey, "", "sources[0].", "").Replace(setting.Key)
+		key = regexp.MustCompile(`^\w+\.tls\.`).ReplaceAllString(key, "<kind>.tls.")
+		row := "| `" + key + "` | " + variable + "| " + value + "|"
 		if !strings.Contains(manual, row) {
 			t.Errorf("no row starts with: %s", row)
 		}

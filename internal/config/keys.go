@@ -29,7 +29,9 @@ func (c *Config) Settings() []Setting {
 
 // walk visits the settings below value, in the order of their declaration.
 func walk(value reflect.Value, key string, visit func(key string, value reflect.Value)) {
-	value = reflect.Indirect(value)
+	if value = reflect.Indirect(value); !value.IsValid() {
+		return // A source has a section only for its own kind.
+	}
 	if apps, ok := value.Interface().(map[string]*App); ok {
 		for _, name := range sortedKeys(apps) {
 			walk(reflect.ValueOf(apps[name]), join(key, name), visit)
@@ -65,6 +67,12 @@ func show(key string, value reflect.Value) string {
 	case string:
 		if v != "" && strings.HasSuffix(key, "url") {
 			return showURL(v)
+		}
+		if v != "" && (strings.HasSuffix(key, ".password") || strings.HasSuffix(key, ".token")) {
+			return hidden
+		}
+		if strings.HasSuffix(key, "].map") {
+			return strings.Join(strings.Fields(v), " ")
 		}
 	}
 	return fmt.Sprint(value.Interface())

@@ -25,7 +25,7 @@ var (
 )
 
 // Source is a place from which Belfry consumes events. After Load, exactly one
-// of Stream and OutboxURL is set, and so are Name, App and a stream's RedisURL.
+// of Stream, OutboxURL and the brokers is set, and so are Name, App and a stream's RedisURL.
 type Source struct {
 	// Name is unique. It appears in dead letters, metrics and /readyz.
 	Name string `yaml:"name"`
@@ -42,6 +42,17 @@ type Source struct {
 	// Table is table or schema.table, of letters, digits and underscores.
 	Table string `yaml:"table"`
 
+	Kafka *Kafka `yaml:"kafka"`
+	NATS  *NATS  `yaml:"nats"`
+	AMQP  *AMQP  `yaml:"amqp"`
+	SQS   *SQS   `yaml:"sqs"`
+	CDC   *CDC   `yaml:"cdc"`
+
+	// Start is where a new group, consumer or slot begins. Load copies it to the broker's section.
+	Start string `yaml:"start"`
+	// Map is a jq program that turns a message into events.
+	Map string `yaml:"map"`
+
 	BatchSize int `yaml:"batch_size"`
 	// Types is the filter that Accepts applies.
 	Types []string `yaml:"types"`
@@ -54,7 +65,7 @@ type Source struct {
 
 // NewSource returns a source with default settings and nothing to read.
 func NewSource() Source {
-	return Source{Group: "belfry", Table: "belfry_outbox", BatchSize: 2000, SlowEvent: 5 * time.Second, Enabled: true}
+	return Source{Group: "belfry", Table: "belfry_outbox", Start: StartOldest, BatchSize: 2000, SlowEvent: 5 * time.Second, Enabled: true}
 }
 
 // Accepts reports whether events of a type are wanted: all are if Types is empty,
@@ -82,7 +93,9 @@ func (l *loader) readSourceVariables(cfg *Config) {
 	if !set {
 		return
 	}
-	i := slices.IndexFunc(cfg.Sources, func(s Source) bool { return s.Stream == "" && cmp.Or(s.Name, outboxName) == outboxName })
+	i := slices.IndexFunc(cfg.Sources, func(s Source) bool {
+		return s.Stream == "" && len(s.brokers()) == 0 && cmp.Or(s.Name, outboxName) == outboxName
+	})
 	if i < 0 {
 		add(outboxVariable).OutboxURL = url
 		return
@@ -99,7 +112,11 @@ func (l *loader) completeSources(cfg *Config) {
 	}
 	for i := range cfg.Sources {
 		source := &cfg.Sources[i]
+		for kind := range source.brokers() {
+			source.Name = cmp.Or(source.Name, kind)
+		}
 		source.Name, source.App = cmp.Or(source.Name, source.Stream, outboxName), cmp.Or(source.App, app)
+		l.completeStart(item("sources", i), source)
 		l.checkRedisURL(item("sources", i)+".redis_url", source.RedisURL)
 		if source.Stream != "" && source.RedisURL == "" {
 			source.RedisURL, lent = cfg.Redis.URL, true
@@ -116,9 +133,12 @@ func (l *loader) checkSources(cfg *Config, purpose Purpose) {
 	runs := purpose == ToServe || purpose == ToDevelop
 	for i, source := range cfg.Sources {
 		key := item("sources", i)
-		if source.Stream != "" {
+		switch {
+		case len(source.brokers()) > 0:
+			l.checkBroker(key, source, runs)
+		case source.Stream != "":
 			l.checkStream(key, source, runs)
-		} else {
+		default:
 			l.checkOutbox(key, source, runs)
 		}
 		if err := identity.CheckName(source.Name); err != nil {
@@ -143,14 +163,17 @@ func (l *loader) checkSources(cfg *Config, purpose Purpose) {
 			if earlier.Name == source.Name {
 				l.fail(key, "has the name %q, as an earlier source does; give it another", source.Name)
 			} else if earlier.Enabled && source.Enabled && earlier.reads() == source.reads() {
-				l.fail(key, "would share its events with the source %q; give it another group or table", earlier.Name)
+				l.fail(key, "would share its events with the source %q; give it another group, consumer, queue, slot or table", earlier.Name)
 			}
 		}
 	}
 }
 
-func (s Source) reads() [5]string {
-	return [...]string{s.RedisURL, s.Stream, s.Group, s.OutboxURL, s.Table}
+func (s Source) reads() string {
+	for kind, section := range s.brokers() {
+		return kind + ":" + section.reads()
+	}
+	return strings.Join([]string{s.RedisURL, s.Stream, s.Group, s.OutboxURL, s.Table}, "\x00")
 }
 
 func (l *loader) checkStream(key string, source Source, runs bool) {
@@ -167,7 +190,7 @@ func (l *loader) checkStream(key string, source Source, runs bool) {
 
 func (l *loader) checkOutbox(key string, source Source, runs bool) {
 	if source.OutboxURL == "" && !l.failed[key+".outbox_url"] && !l.failed[key+".stream"] {
-		l.fail(key, "needs a stream or an outbox_url")
+		l.fail(key, "needs a stream or an outbox_url, or a section named kafka, nats, amqp, sqs or cdc")
 	}
 	if source.RedisURL != "" || source.Group != NewSource().Group {
 		l.fail(key, "has no stream, so it cannot have a redis_url or a group")

@@ -1,0 +1,47 @@
+// Package sources opens a source of whichever kind its settings describe.
+package sources
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+
+	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/redisclient"
+	"github.com/belfry-gateway/belfry/source"
+	"github.com/belfry-gateway/belfry/source/outbox"
+	"github.com/belfry-gateway/belfry/source/redisstream"
+)
+
+// Open does not wait for a server. Each source has connections of its own, so
+// that a blocked read takes none from the fanout.
+func Open(cfg *config.Config, settings config.Source, limits source.Limits, log *slog.Logger) (source.Source, error) {
+	switch {
+	case settings.Kafka != nil:
+		return nil, errors.ErrUnsupported
+	case settings.NATS != nil:
+		return nil, errors.ErrUnsupported
+	case settings.AMQP != nil:
+		return nil, errors.ErrUnsupported
+	case settings.SQS != nil:
+		return nil, errors.ErrUnsupported
+	case settings.CDC != nil:
+		return nil, errors.ErrUnsupported
+	case settings.Stream != "":
+		return openStream(cfg, settings, limits, log)
+	default:
+		return outbox.New(settings.OutboxURL, settings.Table, limits)
+	}
+}
+
+func openStream(cfg *config.Config, settings config.Source, limits source.Limits, log *slog.Logger) (source.Source, error) {
+	server := config.Redis{URL: settings.RedisURL}
+	if strings.HasPrefix(server.URL, "rediss") {
+		server.CAFile = cfg.Redis.CAFile
+	}
+	client, err := redisclient.New(server, log)
+	if err != nil {
+		return nil, err
+	}
+	return redisstream.New(client, settings.Stream, settings.Group, limits), nil
+}
