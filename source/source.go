@@ -136,4 +136,6 @@ type Backlog struct {
 	Entries int64
 	// Age is that of the oldest entry, or 0.
 	Age time.Duration
+	// Bytes is what the server keeps for this reader alone, such as a slot's WAL.
+	Bytes int64
 }
