@@ -5,6 +5,7 @@ BINARY ?= bin/belfry
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/belfry-gateway/belfry/internal/cli.version=$(VERSION)'
 SDK_PACKAGES = sdk/js/node_modules/.package-lock.json
+FAUXQS = internal/testkit/testenv/fauxqs
 
 .PHONY: build dist test compat tools lint generate check-generated
 
@@ -23,6 +24,7 @@ compat: tools ## Check this checkout against the latest release
 
 tools: ## Install the servers and programs that the tests run
 	@scripts/install-tools
+	@[ $(FAUXQS)/node_modules/.package-lock.json -nt $(FAUXQS)/package-lock.json ] || (cd $(FAUXQS) && npm ci)
 
 lint: $(SDK_PACKAGES) ## Run go vet, golangci-lint and the browser SDK's checks
 	scripts/each-module go vet -tags compat ./...
