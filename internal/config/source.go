@@ -162,7 +162,7 @@ func (l *loader) checkSources(cfg *Config, purpose Purpose) {
 		for _, earlier := range cfg.Sources[:i] {
 			if earlier.Name == source.Name {
 				l.fail(key, "has the name %q, as an earlier source does; give it another", source.Name)
-			} else if earlier.Enabled && source.Enabled && earlier.reads() == source.reads() {
+			} else if earlier.Enabled && source.Enabled && (earlier.reads() == source.reads() || earlier.Kafka.overlaps(source.Kafka)) {
 				l.fail(key, "would share its events with the source %q; give it another group, consumer, queue, slot or table", earlier.Name)
 			}
 		}
