@@ -9,6 +9,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/jqmap"
 )
 
 const (
@@ -140,6 +141,11 @@ func (l *loader) checkSources(cfg *Config, purpose Purpose) {
 			l.checkStream(key, source, runs)
 		default:
 			l.checkOutbox(key, source, runs)
+		}
+		if source.Map != "" {
+			if err := jqmap.Check(source.Map); err != nil {
+				l.fail(key+".map", "does not compile: %v", err)
+			}
 		}
 		if err := identity.CheckName(source.Name); err != nil {
 			l.fail(key+".name", "%v", err)
