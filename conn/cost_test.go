@@ -63,7 +63,7 @@ func TestFramesThatAreReadyTogetherShareAWrite(t *testing.T) {
 		l := r.hub.laneOf(ada.Key())
 		l.deliverNow(arrival{Message: r.log.Append(ada, "3")}, arrival{Message: r.log.Append(bob, "x")}, arrival{Message: liveMessage(ada.Key(), "4")})
 		p.expect("notification 3", "live 4")
-		l.deliverNow(arrival{liveMessage(acme.Key(), "5"), true}, arrival{liveMessage(acme.Key(), "6"), true})
+		l.deliverNow(arrival{Message: liveMessage(acme.Key(), "5"), true}, arrival{liveMessage(acme.Key(), "6"), forTenant: true})
 		p.expect("live 5", "live 6")
 		same(t, "writes", writes.Load(), 3)
 	})
@@ -76,7 +76,7 @@ func TestDeliveryAllocatesNothing(t *testing.T) {
 	const runs = 100
 	broadcast, durable := make([]arrival, runs+1), make([]arrival, runs+1)
 	for i := range durable {
-		broadcast[i], durable[i] = arrival{liveMessage(acme.Key(), "x"), true}, arrival{Message: r.log.Append(ada, "x")}
+		broadcast[i], durable[i] = arrival{Message: liveMessage(acme.Key(), "x"), forTenant: true}, arrival{Message: r.log.Append(ada, "x")}
 		broadcast[i].SentAt, durable[i].SentAt = 1, 1
 	}
 	for kind, arrivals := range map[string][]arrival{"live": broadcast, "notification": durable} {

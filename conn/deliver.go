@@ -152,7 +152,8 @@ func (c *client) receiveLocked(message *fanout.Message, out *output) {
 func (l *lane) broadcastLocked(batch []arrival) int {
 	settings := &l.hub.options.Settings
 	count, size := 1, len(batch[0].Frame)+framingBytes
-	for ; count < min(len(batch), settings.QueueFrames); count++ {
+	// One that leaves users out goes alone, since the others share their bytes.
+	for ; count < min(len(batch), settings.QueueFrames) && batch[0].except == nil && batch[count].except == nil; count++ {
 		next := &batch[count]
 		if size += len(next.Frame) + framingBytes; size > int(settings.QueueBytes) || !next.isBroadcast() || next.Channel != batch[0].Channel {
 			break
@@ -170,8 +171,10 @@ func (l *lane) broadcastLocked(batch []arrival) int {
 		}
 	}
 	visited := 0
-	for _, r := range t.rosters {
-		r.each(func(c *client) { l.broadcastToLocked(c, batch) })
+	for user, r := range t.rosters {
+		if !batch[0].leavesOut(user) {
+			r.each(func(c *client) { l.broadcastToLocked(c, batch) })
+		}
 		if visited++; visited%broadcastStretch == 0 {
 			l.yieldLocked()
 		}

@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"slices"
+
 	"github.com/belfry-gateway/belfry/fanout"
 )
 
@@ -17,14 +19,21 @@ type arrival struct {
 	fanout.Message
 	// forTenant says that Channel is a tenant's.
 	forTenant bool
+	// except has the users whom a live event for a topic or a tenant leaves out, sorted.
+	except []string
 }
 
 func (a *arrival) isBroadcast() bool {
 	return a.forTenant && a.Kind == fanout.KindLive && len(a.Users) == 0
 }
 
+func (a *arrival) leavesOut(user string) bool {
+	_, found := slices.BinarySearch(a.except, user)
+	return found
+}
+
 func (a *arrival) weight() int64 {
-	bytes := arrivalOverhead + len(a.Frame) + userOverhead*len(a.Users)
+	bytes := arrivalOverhead + len(a.Frame) + userOverhead*(len(a.Users)+len(a.except))
 	for i := range a.Entries {
 		bytes += len(a.Entries[i].Frame)
 	}
@@ -50,21 +59,26 @@ func (h *Hub) route(message *fanout.Message) {
 		h.Sweep()
 		return
 	}
+	next := arrival{Message: *message}
+	if next.Kind == fanout.KindLiveExcept {
+		next.Kind, next.Users, next.except = fanout.KindLive, nil, message.Users
+	}
 	var holders laneSet
-	if message.Kind == fanout.KindLive || message.Kind == fanout.KindRecheck {
+	if next.Kind == fanout.KindLive || next.Kind == fanout.KindRecheck {
 		holders = h.tenantHeld(message.Channel).lanes
 	}
 	switch {
 	case holders == 0:
-		h.laneOf(message.Channel).offer(arrival{Message: *message})
-	case len(message.Users) > 0:
+		h.laneOf(message.Channel).offer(next)
+	case len(next.Users) > 0:
 		h.routeToUsers(message, message.Users)
 	case message.Topic != "":
-		h.routeToTopic(message)
+		h.routeToTopic(next)
 	default:
+		next.forTenant = true
 		for _, l := range h.lanes {
 			if holders&l.bit != 0 {
-				l.offer(arrival{Message: *message, forTenant: true})
+				l.offer(next)
 			}
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/internal/gather"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -35,13 +34,12 @@ type topicQueue struct {
 	bytes    atomic.Int64
 }
 
-func (h *Hub) routeToTopic(message *fanout.Message) {
-	q := h.topics[maphash.String(h.seed, message.Channel)%topicWorkers]
+func (h *Hub) routeToTopic(next arrival) {
+	q := h.topics[maphash.String(h.seed, next.Channel)%topicWorkers]
 	if q == nil || q.bytes.Load() > topicBudget {
 		h.metrics.droppedByReplica.Inc()
 		return
 	}
-	next := arrival{Message: *message}
 	q.bytes.Add(next.weight())
 	q.arrivals.Push(next)
 }
@@ -68,6 +66,9 @@ func (q *topicQueue) run(ctx context.Context) {
 					return
 				}
 				audiences[about] = users
+			}
+			if len(batch[i].except) > 0 {
+				users = slices.DeleteFunc(slices.Clone(users), batch[i].leavesOut)
 			}
 			h.routeToUsers(message, users)
 		}

@@ -53,6 +53,21 @@ func TestTopicReachesItsMembersInOrder(t *testing.T) {
 	}, func(o *Options) { o.Members = members })
 }
 
+func TestLiveEventsLeaveUsersOut(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		first, second := r.connect(WebSocket, ada), r.connect(SSE, bob)
+		except := func(message fanout.Message, users ...string) fanout.Message {
+			message.Kind, message.Users = fanout.KindLiveExcept, users
+			return message
+		}
+		everyone := func(title string) fanout.Message { return liveMessage(acme.Key(), title) }
+		r.announce(everyone("1"), except(everyone("2"), "ada", "cy"), everyone("3"), except(everyone("4"), "bob"))
+		r.announce(except(topicMessage("ada.bob", "5"), "ada", "bob"), except(topicMessage("ada.bob", "6"), "ada"), topicMessage("ada.bob", "7"))
+		first.expect("live 1", "live 3", "live 4", "live 7")
+		second.expect("live 1", "live 2", "live 3", "live 6", "live 7")
+	}, func(o *Options) { o.Members = new(namedMembers) })
+}
+
 func TestTopicEventsThatWaitAreBounded(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		p := r.connect(WebSocket, ada)

@@ -24,6 +24,9 @@ const (
 	// KindSweep says that news of a revocation or an erasure was lost, so every
 	// stream is to be compared with the store. Its channel is AllReplicas.
 	KindSweep Kind = 7
+	// KindLiveExcept is KindLive for a Topic or a whole tenant, less Users, which are
+	// sorted. It is a kind of its own so that an older replica sends it to nobody.
+	KindLiveExcept Kind = 8
 )
 
 // AllReplicas is the channel that each replica hears without subscribing. No

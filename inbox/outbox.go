@@ -23,6 +23,8 @@ type Change struct {
 type Commit struct {
 	OutboxID int64
 	Changes  []Change
+	// Partial says that some items lack their content, which only a replay has.
+	Partial bool
 }
 
 // CommitHook hears of each transaction that appended entries, after its commit

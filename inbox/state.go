@@ -72,7 +72,7 @@ type EraseHook func(Erasure)
 // background, and a repeat joins in.
 type Eraser interface {
 	// EraseUser also removes the events that nobody else holds, and the ids of
-	// those that nobody else has had.
+	// those that nobody else has had. Other events lose the user as their actor.
 	EraseUser(ctx context.Context, id identity.Inbox) (done bool, err error)
 
 	EraseTenant(ctx context.Context, tenant identity.Tenant) (done bool, err error)

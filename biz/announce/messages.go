@@ -56,7 +56,7 @@ func commitMessages(commit inbox.Commit) (messages []fanout.Message, size int) {
 		}
 	}
 	messages = make([]fanout.Message, len(commit.Changes))
-	if size > max(maxFrameBytes, min(entries*smallFrameBytes, maxSmallFrameBytes)) {
+	if commit.Partial || size > max(maxFrameBytes, min(entries*smallFrameBytes, maxSmallFrameBytes)) {
 		for i, change := range commit.Changes {
 			messages[i] = hintMessage(inbox.Hint{Inbox: change.Inbox, Seq: change.Prev.Seq + int64(len(change.Entries))})
 		}
@@ -111,6 +111,9 @@ func liveMessages(event *inbox.Event) []fanout.Message {
 	}
 	if len(event.Users) == 0 || len(event.Users) > maxLiveInboxes {
 		message.Channel, message.Users, message.Topic = event.Tenant.Key(), event.Users, event.Topic
+		if len(event.Except) > 0 {
+			message.Kind, message.Users = fanout.KindLiveExcept, event.Except
+		}
 		return []fanout.Message{message}
 	}
 	messages := make([]fanout.Message, len(event.Users))

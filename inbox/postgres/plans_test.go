@@ -27,7 +27,7 @@ var leadingColumns = map[string]string{
 	"belfry_categories_pkey": "(inbox = ", "belfry_keys_pkey": "(inbox = ", "belfry_members_pkey": "(topic = ",
 	"belfry_recipients_pkey": "(event = ", "belfry_tasks_turn": "(tenant = ", "belfry_tasks_due": "((queue || ''::text) = ",
 	"belfry_tasks_revisit": "(event = ", "belfry_events_turn": "(tenant = ", "belfry_plans_turn": "(tenant = ",
-	"belfry_dead_letter_users_pkey": "(digest = ",
+	"belfry_dead_letter_users_pkey": "(digest = ", "belfry_tasks_snooze": "((inbox + 0) = ",
 }
 
 // faults lists the steps whose cost would grow with a table, or as a square.

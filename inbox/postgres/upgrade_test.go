@@ -19,7 +19,7 @@ func TestAnInterruptedMigrationIsFinished(t *testing.T) {
 	url := testenv.PostgresURL(t)
 	must(t, Migrate(t.Context(), url, nil))
 	db := outside(t, url)
-	_, err := db.Exec(`DELETE FROM belfry_migrations WHERE version_id = 3;
+	_, err := db.Exec(`DELETE FROM belfry_migrations WHERE version_id >= 3;
 		UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'belfry_events_turn'::regclass`)
 	must(t, err)
 	must(t, Migrate(t.Context(), url, nil))

@@ -158,7 +158,7 @@ func TestTheWriteAheadLogStaysBoundedUnderConstantReaders(t *testing.T) {
 func TestNoStatementScansATable(t *testing.T) {
 	db := newDatabase(t).SQL
 	for name, text := range statements {
-		rows, err := db.Query("EXPLAIN QUERY PLAN "+text, append(make([]any, 20), sql.Named("now", 0))...)
+		rows, err := db.Query("EXPLAIN QUERY PLAN "+text, append(make([]any, 30), sql.Named("now", 0))...)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

@@ -3,6 +3,7 @@ package escalate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -64,6 +65,9 @@ func (p *poster) giveUp(ctx context.Context, failed *post, cause error) error {
 		subjects, err := readSubjects(tx, []job{*j}, 1)
 		if err != nil || !subjects[0].owed {
 			return err
+		}
+		if subjects[0].item.Event != failed.event {
+			return sqldb.Busy(errors.New("the group has a newer item, whose event is not locked"))
 		}
 		webhook := subjects[0].webhook(j)
 		tx.Exec("delete_tasks", []int64{failed.id})

@@ -139,7 +139,7 @@ func (p *poster) start(ctx context.Context, turn *tasks.Turn) error {
 func (s *subject) webhook(j *job) *inbox.Webhook {
 	return &inbox.Webhook{
 		ID:    "msg_" + hex.EncodeToString(ledger.Digest(fmt.Sprintf("%d:%d:%s", j.Seq, j.DueAt, s.name))),
-		Inbox: ledger.InboxNamed(s.name), Item: s.payload.Item(s.item.Seq, s.item.Tag, s.item.Marks),
+		Inbox: ledger.InboxNamed(s.name), Item: s.payload.Item(s.item),
 		Traceparent: j.Traceparent, Tracestate: j.Tracestate, DueAt: ledger.Instant(j.DueAt),
 	}
 }

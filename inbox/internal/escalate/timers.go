@@ -54,13 +54,15 @@ type subject struct {
 	item    ledger.ItemState
 	payload ledger.Payload
 	owed    bool
+	// since is the time of the item, or of the first in its group.
+	since int64
 }
 
 // readSubjects returns one for each job, with the payload if content is 1.
 func readSubjects(tx sqldb.Tx, jobs []job, content int64) ([]subject, error) {
 	var rows sqldb.Arrays
 	for i := range jobs {
-		rows.Add(int64(i), jobs[i].Inbox, jobs[i].Seq)
+		rows.Add(int64(i), jobs[i].Inbox, jobs[i].Seq, jobs[i].Group)
 	}
 	var (
 		read          subject
@@ -70,7 +72,9 @@ func readSubjects(tx sqldb.Tx, jobs []job, content int64) ([]subject, error) {
 	subjects := make([]subject, len(jobs))
 	err := tx.Query("escalated_items", func(row sqldb.Row) error {
 		err := row.Scan(fields...)
-		read.owed = read.owed && read.item.Awaits(inbox.Receipt(jobs[number].Unless), acked)
+		var timed bool
+		read.since, timed = read.item.EscalatedSince(jobs[number].Seq)
+		read.owed = read.owed && timed && read.item.Awaits(inbox.Receipt(jobs[number].Unless), acked)
 		subjects[number] = read
 		return err
 	}, rows.Args(content, tx.Now())...)
@@ -91,7 +95,7 @@ func Timers(db *sqldb.Client, runner *tasks.Runner, interval time.Duration) task
 			subjects, err := readSubjects(tx, jobs, 0)
 			for i, s := range subjects {
 				if j := &jobs[i]; s.owed {
-					j.DueAt, j.After = s.item.Tag+j.After, 0
+					j.DueAt, j.After = s.since+j.After, 0
 					post := j.post(ledger.InboxNamed(s.name), j.DueAt)
 					changes.Add(post)
 					queues[post.Queue] = true

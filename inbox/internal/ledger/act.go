@@ -15,19 +15,25 @@ func (s *Store) Act(ctx context.Context, id identity.Inbox, action inbox.Action,
 	if _, known := effects[action]; !known {
 		return inbox.Head{}, sqldb.RolledBack(fmt.Errorf("unknown action %q", action))
 	}
+	return s.changeInbox(ctx, "act", id, func(book *Book, h *Head) error {
+		if len(selection.Seqs) > 0 {
+			return book.actOn(h, action, selection.Seqs)
+		}
+		return book.actUpTo(h, action, min(selection.UpTo, h.Seq))
+	})
+}
+
+// changeInbox commits work on one inbox, unless that does not exist, and returns its head.
+func (s *Store) changeInbox(ctx context.Context, operation string, id identity.Inbox, work func(*Book, *Head) error) (inbox.Head, error) {
 	var result inbox.Head
-	err := s.Change(ctx, "act", func(book *Book) (err error) {
+	err := s.Change(ctx, operation, func(book *Book) error {
 		result = inbox.Head{}
 		book.LockWith("lock_head", id.Key())
 		if err := book.Tx.Flush(); err != nil || len(book.heads) == 0 {
 			return err
 		}
 		h := book.heads[0]
-		if len(selection.Seqs) > 0 {
-			err = book.actOn(h, action, selection.Seqs)
-		} else {
-			err = book.actUpTo(h, action, min(selection.UpTo, h.Seq))
-		}
+		err := work(book, h)
 		result = inbox.Head{Position: h.Position, Floor: h.floor, Counts: h.counts}
 		return err
 	})
@@ -35,21 +41,23 @@ func (s *Store) Act(ctx context.Context, id identity.Inbox, action inbox.Action,
 }
 
 func (b *Book) actOn(h *Head, action inbox.Action, seqs []int64) error {
-	var wanted sqldb.Arrays
-	for _, seq := range sqldb.SortedSet(seqs) {
-		wanted.Add(h.ID, seq)
+	items, err := b.itemsOf(h, seqs)
+	if err != nil {
+		return err
 	}
-	items, err := b.ItemStates(wanted)
-	var changed []int64
+	var changed, woken []int64
 	for _, item := range items {
 		if b.Restate(h, item, action) {
 			changed = append(changed, item.Seq)
 		}
+		if item.snoozed() && action == inbox.ActionUnarchive {
+			woken = append(woken, item.Seq)
+		}
 	}
 	if len(changed) > 0 {
-		b.AppendState(h, action, inbox.Selection{Seqs: sqldb.SortedSet(changed)})
+		b.AppendState(h, action, inbox.Selection{Seqs: changed})
 	}
-	return err
+	return b.show(map[*Head][]int64{h: woken})
 }
 
 // actUpTo works on classes of like items, so that no item travels to this process.
@@ -59,6 +67,7 @@ func (b *Book) actUpTo(h *Head, action inbox.Action, upTo int64) error {
 		items int64
 	}
 	changed := false
+	var woken []int64
 	for _, shelf := range effects[action].shelves {
 		key := shelfKey(h.ID, shelf)
 		classes, err := sqldb.Collect(b.Tx, "tally_shelf",
@@ -68,6 +77,15 @@ func (b *Book) actUpTo(h *Head, action inbox.Action, upTo int64) error {
 		}
 		if action == inbox.ActionDelete && len(classes) > 0 {
 			b.Tx.Exec("shelf_to_debris", key, upTo, Pruning.Cause, Pruning.Scope)
+		}
+		snoozes := slices.ContainsFunc(classes, func(c class) bool { return c.Marks&marksOfSnooze == marksOfSnooze })
+		if snoozes && action == inbox.ActionUnarchive {
+			if woken, err = sqldb.Column[int64](b.Tx, "snoozed_items", key, upTo); err != nil {
+				return err
+			}
+		}
+		if snoozes && (action == inbox.ActionUnarchive || action == inbox.ActionDelete) {
+			cancelSnoozes(b.Tx, h.ID, 0, upTo)
 		}
 		var marked []int64
 		for _, c := range classes {
@@ -87,5 +105,5 @@ func (b *Book) actUpTo(h *Head, action inbox.Action, upTo int64) error {
 	if changed {
 		b.AppendState(h, action, inbox.Selection{UpTo: upTo})
 	}
-	return nil
+	return b.show(map[*Head][]int64{h: woken})
 }

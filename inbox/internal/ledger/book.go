@@ -32,10 +32,10 @@ type Book struct {
 	numbered       map[int64]*Head
 	holders        map[holderKey]*keyHolder
 
-	entries, restated sqldb.Arrays
-	categories        map[categoryKey]categoryChange
-	unheld            []int64
-	last              []func()
+	items, others, restated sqldb.Arrays
+	categories              map[categoryKey]categoryChange
+	unheld                  []int64
+	last                    []func()
 
 	commit inbox.Commit
 	wakes  string
@@ -70,30 +70,33 @@ func (b *Book) advance(h *Head) inbox.Position {
 func (b *Book) AppendState(h *Head, action inbox.Action, selection inbox.Selection) {
 	at := b.advance(h)
 	h.appended = append(h.appended, inbox.Entry{Position: at, Kind: inbox.EntryState, Action: action, Selection: selection})
-	b.entries.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryState), int64(0), selection.UpTo, shelfNone, []byte(nil),
-		string(action), packNumbers(selection.Seqs))
+	b.others.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryState), selection.UpTo, string(action), packNumbers(selection.Seqs))
 }
 
 // AppendEdit appends an entry that shows an item with its event's content.
-func (b *Book) AppendEdit(h *Head, item ItemState, event *Event) {
+func (b *Book) AppendEdit(h *Head, item ItemState, event *Event) { b.appendEdit(h, event.item(item)) }
+
+func (b *Book) appendEdit(h *Head, item *inbox.Item) {
 	at := b.advance(h)
-	shown := newItem(event.eventID, event.content, inbox.Position{Seq: item.Seq, Tag: item.Tag}, item.Marks)
-	h.appended = append(h.appended, inbox.Entry{Position: at, Kind: inbox.EntryEdit, Item: shown})
-	b.entries.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryEdit), int64(0), item.Seq, shelfNone, []byte(nil), "", []byte(nil))
+	h.appended = append(h.appended, inbox.Entry{Position: at, Kind: inbox.EntryEdit, Item: item})
+	b.others.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryEdit), item.Seq, "", []byte(nil))
+}
+
+// nextItem moves a head on, and returns the item that appendItem is to put there.
+func (b *Book) nextItem(h *Head, event *Event, marks int64) ItemState {
+	at := b.advance(h)
+	return ItemState{Inbox: h.ID, Seq: at.Seq, Tag: at.Tag, Event: event.ID, shelf: shelfOf(marks), Marks: marks, category: event.categoryDigest}
 }
 
 // appendItem appends a new item, which displaces the one numbered replaces.
-func (b *Book) appendItem(h *Head, event *Event, replaces int64) {
-	at := b.advance(h)
+func (b *Book) appendItem(h *Head, event *Event, item ItemState, replaces int64) {
 	h.items++
-	b.count(h, event.categoryDigest, categoryChange{Counts: inbox.Counts{Unread: 1, Unseen: 1}, name: event.content.Category})
-	h.appended = append(h.appended, inbox.Entry{
-		Position: at, Kind: inbox.EntryItem, Item: newItem(event.eventID, event.content, at, 0), Replaces: replaces,
-	})
+	b.count(h, item.category, categoryChange{Counts: item.badges(), name: event.content.Category})
+	h.appended = append(h.appended, inbox.Entry{Position: h.Position, Kind: inbox.EntryItem, Item: event.item(item), Replaces: replaces})
 	if h.arrivedAt.IsZero() {
 		h.arrivedAt = event.arrivedAt
 	}
-	b.entries.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryItem), event.ID, replaces, shelfUnread, event.categoryDigest, "", []byte(nil))
+	b.items.Add(h.ID, item.Seq, item.Tag, item.Event, replaces, item.shelf, item.Marks, item.category, item.details)
 }
 
 // count adds to the badges of an inbox and of one of its categories.
@@ -134,9 +137,10 @@ func (b *Book) save() {
 }
 
 func (b *Book) saveEntries() {
-	b.Tx.Exec("insert_entries", b.entries.Args()...)
+	b.Tx.Exec("insert_items", b.items.Args()...)
+	b.Tx.Exec("insert_others", b.others.Args()...)
 	b.Tx.Exec("save_items", b.restated.Args()...)
-	b.entries, b.restated = nil, nil
+	b.items, b.others, b.restated = nil, nil, nil
 }
 
 // saveHeads returns the id and sequence number of each head with new entries.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
-	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -26,6 +25,8 @@ type Escalation struct {
 	Unless      string `json:"unless"`
 	Traceparent string `json:"traceparent,omitempty"`
 	Tracestate  string `json:"tracestate,omitempty"`
+	// Group is the digest of a key, by which a group's timer finds its latest item.
+	Group []byte `json:"group,omitempty"`
 }
 
 // Detail returns the escalation as JSON.
@@ -43,9 +44,12 @@ type Event struct {
 	Added int64
 
 	tenant                    identity.Tenant
-	eventID                   string
+	eventID, topic            string
 	content                   *inbox.Content
 	categoryDigest, keyDigest []byte
+	required                  bool
+	// The hashes are 0 until the event meets an inbox with mutes.
+	categoryHash, topicHash int64
 	// immediate says that the event is due as it is stored, and so later than any other.
 	immediate bool
 	arrivedAt time.Time
@@ -57,13 +61,18 @@ type Event struct {
 // NewEvent takes an event that has been read.
 func NewEvent(id int64, payload *Payload, rank Rank) *Event {
 	tenant, eventID := SplitName(payload.Name)
-	event := makeEvent(tenant, eventID, payload.Content())
-	event.ID, event.Rank = id, rank
+	x := unpackExtras(payload.extras)
+	event := makeEvent(tenant, eventID, payload.content(x))
+	event.ID, event.Rank, event.topic, event.required = id, rank, x.topic, x.required
 	return &event
 }
 
 func makeEvent(tenant identity.Tenant, eventID string, content *inbox.Content) Event {
 	return Event{tenant: tenant, eventID: eventID, content: content, categoryDigest: Digest(content.Category), keyDigest: Digest(content.Key)}
+}
+
+func (e *Event) item(state ItemState) *inbox.Item {
+	return newItem(e.eventID, e.topic, e.content, state)
 }
 
 // MayBeInNoInbox says so of an event that has reached its last. No erasure would find it there.
@@ -75,51 +84,26 @@ type Delivery struct {
 	Event *Event
 }
 
-type holderKey struct{ inbox, digest string }
-
-// keyHolder is the latest item with a key in an inbox. It is remembered when the
-// item is gone, so that a slow broadcast cannot bring an older one in its place.
-type keyHolder struct {
-	item    ItemState
-	rank    Rank
-	changed bool
-}
-
-// Prepare queues the reads that Deliver needs. It comes after the locks.
-func (b *Book) Prepare(deliveries []Delivery) {
-	var keys sqldb.Arrays
-	for _, d := range deliveries {
-		if d.Event.keyDigest != nil {
-			keys.Add(d.Inbox, d.Event.keyDigest)
-		}
-	}
-	b.holders = map[holderKey]*keyHolder{}
-	b.Tx.Queue("key_holders", func(row sqldb.Row) error {
-		var name string
-		var key []byte
-		holder := &keyHolder{}
-		err := row.Scan(append([]any{&name, &key, &holder.rank.DueAt, &holder.rank.CreatedAt}, holder.item.Fields()...)...)
-		b.holders[holderKey{name, string(key)}] = holder
-		return err
-	}, keys.Args()...)
-}
-
 // Deliver adds items in order, after a flush. It returns the deliveries whose
 // inboxes are not locked. Each event that escalates gets one timer for all its items.
-func (b *Book) Deliver(deliveries []Delivery) (missed []Delivery) {
+func (b *Book) Deliver(deliveries []Delivery) (missed []Delivery, err error) {
 	var escalating []*Event
 	for _, d := range deliveries {
 		h, event := b.named[d.Inbox], d.Event
+		added, timed := true, false
 		switch {
 		case h == nil:
 			missed = append(missed, d)
 			continue
 		case event.keyDigest == nil:
-			b.appendItem(h, event, 0)
-		case !b.replace(h, event, b.holders[holderKey{d.Inbox, string(event.keyDigest)}]):
+			b.appendItem(h, event, b.nextItem(h, event, event.marksIn(h)), 0)
+		default:
+			added, timed = b.replace(h, event, b.holders[holderKey{d.Inbox, string(event.keyDigest)}])
+		}
+		if !added {
 			continue
 		}
-		if event.Added++; event.Escalation.Unless == "" {
+		if event.Added++; event.Escalation.Unless == "" || timed || event.marksIn(h) != 0 {
 			continue
 		}
 		if event.escalated == nil {
@@ -128,34 +112,14 @@ func (b *Book) Deliver(deliveries []Delivery) (missed []Delivery) {
 		event.escalated, event.lastTag = append(event.escalated, h.ID, h.Seq), max(event.lastTag, h.Tag)
 	}
 	for _, event := range escalating {
+		escalation := event.Escalation
+		if event.content.GroupTitle != "" {
+			escalation.Group = event.keyDigest
+		}
 		b.Tasks.Add(&tasks.Task{
-			Queue: tasks.Timers, Tenant: TenantDigest(event.tenant), DueAt: event.lastTag + event.Escalation.After,
-			Detail: event.Escalation.Detail(), Items: packNumbers(event.escalated),
+			Queue: tasks.Timers, Tenant: TenantDigest(event.tenant), DueAt: event.lastTag + escalation.After,
+			Detail: escalation.Detail(), Items: packNumbers(event.escalated),
 		})
 	}
-	var keys sqldb.Arrays
-	for key, holder := range b.holders {
-		if holder.changed {
-			keys.Add(holder.item.Inbox, []byte(key.digest), holder.item.Seq, holder.rank.DueAt, holder.rank.CreatedAt)
-		}
-	}
-	b.Tx.Exec("save_keys", keys.Args()...)
-	return missed
-}
-
-// replace adds an item in place of a key's holder, unless the holder is later.
-func (b *Book) replace(h *Head, event *Event, holder *keyHolder) bool {
-	if event.Rank.Compare(holder.rank) >= 0 {
-		holder.rank = event.Rank
-	} else if !event.immediate {
-		return false
-	}
-	var replaces int64
-	if b.Restate(h, holder.item, inbox.ActionDelete) {
-		replaces = holder.item.Seq
-	}
-	b.appendItem(h, event, replaces)
-	holder.item = ItemState{Inbox: h.ID, Seq: h.Seq, Event: event.ID, shelf: shelfUnread, category: event.categoryDigest}
-	holder.changed = true
-	return true
+	return missed, b.saveHolders()
 }

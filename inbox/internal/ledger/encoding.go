@@ -96,6 +96,12 @@ const (
 	markSeen
 	markRead
 	markArchived
+	markMuted
+	// markSnoozed counts only beside markArchived: an older replica unarchives without clearing it.
+	markSnoozed
+	// An item that returns from a snooze keeps its receipts in these.
+	markSeenBefore
+	markReadBefore
 )
 
 // Each item is on one shelf, and each shelf is one range of an index.

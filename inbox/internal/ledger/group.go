@@ -95,18 +95,21 @@ func (g *group) store(book *Book) error {
 	}
 	book.Tx.Exec("insert_plans", plans.Args()...)
 	book.Tx.Exec("insert_recipients", recipients.Args()...)
-	book.Deliver(slices.DeleteFunc(slices.Clone(g.deliveries), func(d Delivery) bool { return d.Event.ID == 0 }))
+	_, err := book.Deliver(slices.DeleteFunc(slices.Clone(g.deliveries), func(d Delivery) bool { return d.Event.ID == 0 }))
 	g.readFirstAnswers(book.Tx)
-	return nil
+	return err
 }
 
 func (g *group) insertEvents(tx sqldb.Tx) {
 	var rows sqldb.Arrays
 	for _, c := range g.sorted {
 		c.row = makeEvent(c.Tenant, c.ID, &c.Content)
-		c.row.immediate, c.row.arrivedAt = true, c.ArrivedAt
+		c.row.immediate, c.row.arrivedAt, c.row.required = true, c.ArrivedAt, c.Required
 		if asked := c.Escalation; asked != nil {
-			c.row.Escalation = Escalation{asked.After.Microseconds(), string(cmp.Or(asked.Unless, inbox.ReceiptRead)), c.Traceparent, c.Tracestate}
+			c.row.Escalation = Escalation{
+				After: asked.After.Microseconds(), Unless: string(cmp.Or(asked.Unless, inbox.ReceiptRead)),
+				Traceparent: c.Traceparent, Tracestate: c.Tracestate,
+			}
 		}
 		// Only a row that background work will look for needs its tenant.
 		tenant := []byte{}
@@ -116,7 +119,8 @@ func (g *group) insertEvents(tx sqldb.Tx) {
 		// The largest columns come last, so that a driver's growing buffer copies little.
 		rows.Add(int64(c.index), int64(c.reached()), int64(c.Size()), c.SchemaVersion,
 			c.OccurredAt.UnixMicro(), c.ExpiresAt.UnixMicro(), c.DeliverAt.UnixMicro(), string(c.status), tenant, c.Fingerprint[:],
-			c.Type, Blob(c.Category), Blob(c.Key), c.name, Blob(c.URL), Blob(c.Title), Blob(c.Body), c.Data)
+			c.Type, Blob(c.Category), Blob(c.Key), c.name, Blob(c.URL), Blob(c.Title), Blob(c.Body), c.Data,
+			actorDigest(c.Tenant, c.Display), extras{c.Display, c.Topic, c.GroupTitle, c.Required}.pack())
 	}
 	var id, index int64
 	fields := []any{&id, &index}
@@ -145,7 +149,7 @@ func (c *candidate) plan(book *Book, plans, recipients *sqldb.Arrays) {
 	}
 	escalation := c.row.Escalation
 	plans.Add(c.row.ID, TenantDigest(c.Tenant), c.row.Rank.DueAt, c.row.Rank.CreatedAt, audience, topic,
-		escalation.After, escalation.Unless, escalation.Traceparent, escalation.Tracestate)
+		escalation.After, escalation.Unless, escalation.Traceparent, escalation.Tracestate, []byte(newNameSet(NamesIn(c.Tenant, c.Except))))
 	for _, name := range NamesIn(c.Tenant, c.Users) {
 		recipients.Add(c.row.ID, name)
 	}

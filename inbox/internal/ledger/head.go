@@ -29,6 +29,8 @@ type Head struct {
 	standing
 	ID   int64
 	name string
+	// mutes is what the user has turned off.
+	mutes []byte
 
 	// saved is what the row holds.
 	saved     standing
@@ -68,7 +70,7 @@ func (b *Book) lock(statement string, adjust func(*Head), more, args []any) {
 	var read Head
 	fields := append([]any{
 		&read.name, &read.ID, &read.Seq, &read.Tag, &read.floor.Seq, &read.floor.Tag,
-		&read.items, &read.counts.Unread, &read.counts.Unseen, &read.acked, &read.oldest, &read.spared,
+		&read.items, &read.counts.Unread, &read.counts.Unseen, &read.acked, &read.oldest, &read.spared, &read.mutes,
 	}, more...)
 	b.Tx.Queue(statement, func(row sqldb.Row) error {
 		err := row.Scan(fields...)

@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 )
@@ -16,7 +19,7 @@ var effects = map[inbox.Action]effect{
 	inbox.ActionRead:      {set: markDelivered | markSeen | markRead, shelves: []int64{shelfUnread, shelfArchived}},
 	inbox.ActionUnread:    {clear: markRead, shelves: []int64{shelfRead, shelfArchived}},
 	inbox.ActionArchive:   {set: markArchived, shelves: []int64{shelfUnread, shelfRead}},
-	inbox.ActionUnarchive: {clear: markArchived, shelves: []int64{shelfArchived}},
+	inbox.ActionUnarchive: {clear: marksOfSnooze, shelves: []int64{shelfArchived}},
 	inbox.ActionDelete:    {shelves: []int64{shelfUnread, shelfRead, shelfArchived}},
 }
 
@@ -24,16 +27,23 @@ var effects = map[inbox.Action]effect{
 type ItemState struct {
 	Inbox, Seq, Tag, Event int64
 	shelf, Marks           int64
-	category               []byte
+	category, details      []byte
 }
 
 // Fields lists the columns in the order in which statements select them.
 func (i *ItemState) Fields() []any {
-	return []any{&i.Inbox, &i.Seq, &i.Tag, &i.Event, &i.shelf, &i.Marks, &i.category}
+	return []any{&i.Inbox, &i.Seq, &i.Tag, &i.Event, &i.shelf, &i.Marks, &i.category, &i.details}
 }
 
 // Gone is also true of what never was an item.
 func (i ItemState) Gone() bool { return i.shelf == shelfNone }
+
+func (i ItemState) with(change func(*details)) ItemState {
+	d := unpackDetails(i.details)
+	change(&d)
+	i.details = d.pack()
+	return i
+}
 
 var receiptMarks = map[inbox.Receipt]int64{inbox.ReceiptDelivered: markDelivered, inbox.ReceiptSeen: markSeen, inbox.ReceiptRead: markRead}
 
@@ -51,6 +61,9 @@ func (i ItemState) after(action inbox.Action) (next ItemState, changed bool) {
 	}
 	next = i
 	next.Marks = (i.Marks | effects[action].set) &^ effects[action].clear
+	if action == inbox.ActionArchive && i.shelf != shelfArchived {
+		next.Marks &^= markSnoozed
+	}
 	if next.shelf = shelfOf(next.Marks); action == inbox.ActionDelete {
 		next.shelf = shelfNone
 	}
@@ -82,9 +95,14 @@ func (b *Book) recount(h *Head, from, to ItemState, items int64) {
 // whether that changed it. Its caller appends the entry.
 func (b *Book) Restate(h *Head, item ItemState, action inbox.Action) bool {
 	next, changed := item.after(action)
-	if !changed {
-		return false
+	if changed {
+		b.update(h, item, next)
 	}
+	return changed
+}
+
+// update saves the next state of an item, at most once after reading it.
+func (b *Book) update(h *Head, item, next ItemState) {
 	// A later ack does not deliver an item that is gone, so settle that now.
 	if item.Seq <= h.acked {
 		next.Marks |= markDelivered
@@ -92,9 +110,22 @@ func (b *Book) Restate(h *Head, item ItemState, action inbox.Action) bool {
 	if next.Gone() {
 		b.MayBeUnheld(item.Event)
 	}
+	if item.snoozed() && item.snoozedUntil() != next.snoozedUntil() {
+		cancelSnoozes(b.Tx, h.ID, item.Seq, item.Seq)
+	}
 	b.recount(h, item, next, 1)
-	b.restated.Add(h.ID, item.Seq, next.shelf, next.Marks)
-	return true
+	b.restated.Add(h.ID, item.Seq, next.shelf, next.Marks, next.details)
+}
+
+// itemsOf is ItemStates for one inbox, in order, and without the items that are gone.
+func (b *Book) itemsOf(h *Head, seqs []int64) ([]ItemState, error) {
+	var wanted sqldb.Arrays
+	for _, seq := range sqldb.SortedSet(seqs) {
+		wanted.Add(h.ID, seq)
+	}
+	items, err := b.ItemStates(wanted)
+	slices.SortFunc(items, func(a, b ItemState) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.DeleteFunc(items, ItemState.Gone), err
 }
 
 // ItemStates reads items, given as arrays of inbox and seq. It comes after the

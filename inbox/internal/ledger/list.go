@@ -18,6 +18,7 @@ var shelvesOf = map[inbox.StatusFilter][]int64{
 	inbox.ListUnread:   {shelfUnread},
 	inbox.ListRead:     {shelfRead},
 	inbox.ListArchived: {shelfArchived},
+	inbox.ListSnoozed:  {shelfArchived},
 	inbox.ListAll:      {shelfUnread, shelfRead, shelfArchived},
 }
 
@@ -31,7 +32,7 @@ func (s *Store) List(ctx context.Context, id identity.Inbox, query inbox.Query) 
 			listing, err = list(tx, id, &query)
 			return err
 		})
-		if listing.Head.Tag == 0 {
+		if listing.Head.Tag == 0 && !query.Peek {
 			return []string{id.Key()}, err
 		}
 		return nil, err
@@ -94,8 +95,27 @@ func readPage(reader sqldb.Reader, inboxID int64, seqs []int64, reserve func(int
 func IsText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
 
 // matchingItems returns the numbers of a page's items, and of more if there are any.
-func matchingItems(reader sqldb.Reader, inboxID int64, query *inbox.Query) ([]int64, error) {
-	var seqs []int64
+func matchingItems(reader sqldb.Reader, inboxID int64, query *inbox.Query) (seqs []int64, err error) {
+	categories := slices.DeleteFunc(sqldb.SortedSet(append([]string{query.Category}, query.Categories...)), func(c string) bool { return c == "" })
+	if len(categories) == 0 {
+		return matchingIn(reader, inboxID, query, nil)
+	}
+	for _, category := range categories {
+		found, err := matchingIn(reader, inboxID, query, Digest(category))
+		if err != nil {
+			return nil, err
+		}
+		seqs = append(seqs, found...)
+	}
+	return seqs, nil
+}
+
+// matchingIn is matchingItems for the digest of one category, or with nil for all.
+func matchingIn(reader sqldb.Reader, inboxID int64, query *inbox.Query, category []byte) (seqs []int64, err error) {
+	var marks int64
+	if query.Status == inbox.ListSnoozed {
+		marks = markSnoozed
+	}
 	if len(query.Seqs) > 0 {
 		err := reader.Query("filter_items", func(row sqldb.Row) error {
 			var seq, shelf int64
@@ -104,12 +124,12 @@ func matchingItems(reader sqldb.Reader, inboxID int64, query *inbox.Query) ([]in
 				seqs = append(seqs, seq)
 			}
 			return err
-		}, inboxID, sqldb.SortedSet(query.Seqs), Digest(query.Category), query.Type)
+		}, inboxID, sqldb.SortedSet(query.Seqs), category, query.Type, marks)
 		return seqs, err
 	}
 	for _, shelf := range shelvesOf[query.Status] {
 		found, err := sqldb.Column[int64](reader, "list_shelf",
-			shelfKey(inboxID, shelf), query.Before, int64(query.Limit)+1, Digest(query.Category), query.Type)
+			shelfKey(inboxID, shelf), query.Before, int64(query.Limit)+1, category, query.Type, marks)
 		if err != nil {
 			return nil, err
 		}
@@ -119,20 +139,24 @@ func matchingItems(reader sqldb.Reader, inboxID int64, query *inbox.Query) ([]in
 }
 
 // readItems returns items, newest first. One larger than maxSize lacks its event id and content.
-func readItems(reader sqldb.Reader, inboxID int64, seqs []int64, maxSize int64) ([]*inbox.Item, error) {
-	var (
-		items           []*inbox.Item
-		seq, tag, marks int64
-		payload         Payload
-	)
-	fields := append([]any{&seq, &tag, &marks}, payload.Fields()...)
-	err := reader.Query("items", func(row sqldb.Row) error {
-		err := row.Scan(fields...)
-		items = append(items, payload.Item(seq, tag, marks))
-		return err
-	}, inboxID, seqs, maxSize)
+func readItems(reader sqldb.Reader, inboxID int64, seqs []int64, maxSize int64) (items []*inbox.Item, err error) {
+	err = reader.Query("items", intoItems(&items), inboxID, seqs, maxSize)
 	slices.SortFunc(items, func(a, b *inbox.Item) int { return cmp.Compare(b.Seq, a.Seq) })
 	return items, err
+}
+
+// intoItems takes the rows of the statement "items".
+func intoItems(items *[]*inbox.Item) func(sqldb.Row) error {
+	var (
+		state   ItemState
+		payload Payload
+	)
+	fields := append([]any{&state.Seq, &state.Tag, &state.Marks, &state.details}, payload.Fields()...)
+	return func(row sqldb.Row) error {
+		err := row.Scan(fields...)
+		*items = append(*items, payload.Item(state))
+		return err
+	}
 }
 
 // Count implements inbox.Lister.

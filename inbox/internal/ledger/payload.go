@@ -2,8 +2,11 @@ package ledger
 
 import (
 	"bytes"
+	"strconv"
+	"strings"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 )
 
 // Payload is the columns of an event that its recipients see.
@@ -11,13 +14,14 @@ type Payload struct {
 	Name, eventType                       string
 	title, body, url, category, key, data []byte
 	schemaVersion, occurredAt, ExpiresAt  int64
+	extras                                []byte
 }
 
 // Fields lists the columns in the order in which statements select them.
 func (p *Payload) Fields() []any {
 	return []any{
 		&p.Name, &p.eventType, &p.title, &p.body, &p.url, &p.category, &p.key, &p.data,
-		&p.schemaVersion, &p.occurredAt, &p.ExpiresAt,
+		&p.schemaVersion, &p.occurredAt, &p.ExpiresAt, &p.extras,
 	}
 }
 
@@ -28,22 +32,25 @@ func (p *Payload) Wiped() bool { return p.eventType == "" }
 func (p *Payload) Expired(now int64) bool { return p.ExpiresAt > 0 && p.ExpiresAt <= now }
 
 // Content copies the texts.
-func (p *Payload) Content() *inbox.Content {
+func (p *Payload) Content() *inbox.Content { return p.content(unpackExtras(p.extras)) }
+
+func (p *Payload) content(x extras) *inbox.Content {
 	return &inbox.Content{
 		Type: p.eventType, Title: string(p.title), Body: string(p.body), URL: string(p.url),
-		Category: string(p.category), Key: string(p.key), Data: p.data,
+		Category: string(p.category), Key: string(p.key), Data: p.data, Display: x.display, GroupTitle: x.groupTitle,
 		SchemaVersion: p.schemaVersion, OccurredAt: Instant(p.occurredAt), ExpiresAt: Instant(p.ExpiresAt),
 	}
 }
 
 // Item is the event in one inbox.
-func (p *Payload) Item(seq, tag, marks int64) *inbox.Item {
+func (p *Payload) Item(state ItemState) *inbox.Item {
 	_, eventID := SplitName(p.Name)
-	return newItem(eventID, p.Content(), inbox.Position{Seq: seq, Tag: tag}, marks)
+	x := unpackExtras(p.extras)
+	return newItem(eventID, x.topic, p.content(x), state)
 }
 
-// Apply reports whether the patch has changed anything.
-func (p *Payload) Apply(patch inbox.Patch) (changed bool) {
+// Apply reports whether the patch has changed the content.
+func (p *Payload) Apply(patch inbox.Patch) (changed bool, err error) {
 	set := func(field *[]byte, value []byte) {
 		changed = changed || !bytes.Equal(*field, value)
 		*field = value
@@ -56,12 +63,43 @@ func (p *Payload) Apply(patch inbox.Patch) (changed bool) {
 	if patch.Data != nil {
 		set(&p.data, Blob(string(*patch.Data)))
 	}
-	return changed
+	if patch.Display != nil {
+		x := unpackExtras(p.extras)
+		if x.display, err = patchDisplay(x.display, *patch.Display); err != nil {
+			return false, err
+		}
+		set(&p.extras, x.pack())
+	}
+	return changed, nil
 }
 
-func newItem(eventID string, content *inbox.Content, at inbox.Position, marks int64) *inbox.Item {
-	return &inbox.Item{
-		Content: content, Seq: at.Seq, EventID: eventID, CreatedAt: Instant(at.Tag),
-		Seen: marks&markSeen != 0, Read: marks&markRead != 0, Archived: marks&markArchived != 0,
+// Save queues the writing of what Apply has changed, to the locked event with the id.
+func (p *Payload) Save(tx sqldb.Tx, id int64) {
+	tenant, _ := SplitName(p.Name)
+	content := p.Content()
+	tx.Exec("edit_event", id, p.title, p.body, p.url, p.data, int64(content.Size()), p.extras, actorDigest(tenant, content.Display))
+}
+
+func newItem(eventID, topic string, content *inbox.Content, state ItemState) *inbox.Item {
+	marks := state.Marks
+	item := &inbox.Item{
+		Content: content, Seq: state.Seq, EventID: eventID, CreatedAt: Instant(state.Tag), Topic: topic,
+		Seen: marks&markSeen != 0, Read: marks&markRead != 0, Archived: marks&markArchived != 0, Muted: marks&markMuted != 0,
 	}
+	if state.details == nil {
+		return item
+	}
+	d := unpackDetails(state.details)
+	item.Count, item.Chosen = d.count, d.chosen
+	if d.count > 1 {
+		item.Content = new(*content)
+		item.Title = strings.ReplaceAll(content.GroupTitle, "{count}", strconv.FormatInt(d.count, 10))
+	}
+	if marks&marksOfSnooze == marksOfSnooze {
+		item.SnoozedUntil = Instant(d.snoozedUntil)
+	}
+	if d.clickedAt != 0 {
+		item.ClickedAt = Instant(d.clickedAt)
+	}
+	return item
 }

@@ -133,11 +133,12 @@ func startOf(request *inbox.ReplayRequest) int64 {
 // entryRow is an entry with its item, whose payload is empty if the item is gone.
 type entryRow struct {
 	inbox.Position
-	kind, target   int64
-	action         string
-	targets        []byte
-	itemTag, marks int64
-	payload        Payload
+	kind, target int64
+	action       string
+	// targets has the numbers of a selection, or preferences if they are the latest.
+	targets []byte
+	item    ItemState
+	payload Payload
 }
 
 // readPages notes in belowFloor the requests that need spared items instead.
@@ -149,7 +150,7 @@ func readPages(reader sqldb.Reader, rows sqldb.Arrays, requests []inbox.ReplayRe
 		e       entryRow
 	)
 	fields := append([]any{&number}, head.fields()...)
-	fields = append(fields, &e.Seq, &e.Tag, &e.kind, &e.target, &e.action, &e.targets, &e.itemTag, &e.marks)
+	fields = append(fields, &e.Seq, &e.Tag, &e.kind, &e.target, &e.action, &e.targets, &e.item.Tag, &e.item.Marks, &e.item.details)
 	fields = append(fields, e.payload.Fields()...)
 	return reader.Query("replay", func(row sqldb.Row) error {
 		if err := row.Scan(fields...); err != nil {
@@ -199,12 +200,16 @@ func (e *entryRow) entry() (entry inbox.Entry, shown bool) {
 		entry.Action = inbox.Action(e.action)
 		entry.Selection = inbox.Selection{Seqs: UnpackNumbers(e.targets), UpTo: e.target}
 	case entry.Kind == inbox.EntryItem && !gone:
-		entry.Item, entry.Replaces = e.payload.Item(e.Seq, e.itemTag, e.marks), e.target
+		e.item.Seq = e.Seq
+		entry.Item, entry.Replaces = e.payload.Item(e.item), e.target
 	case entry.Kind == inbox.EntryItem && e.target != 0:
 		entry.Kind, entry.Action = inbox.EntryState, inbox.ActionDelete
 		entry.Selection.Seqs = []int64{e.target}
 	case entry.Kind == inbox.EntryEdit && !gone:
-		entry.Item = e.payload.Item(e.target, e.itemTag, e.marks)
+		e.item.Seq = e.target
+		entry.Item = e.payload.Item(e.item)
+	case entry.Kind == inbox.EntryPreferences && len(e.targets) > 0:
+		entry.Preferences = e.targets
 	default:
 		return entry, false
 	}

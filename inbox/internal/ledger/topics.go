@@ -6,6 +6,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
+	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
 // memberBatch bounds the heads that one transaction keeps from publishers.
@@ -39,19 +40,29 @@ func (s *Store) Members(ctx context.Context, topic inbox.Topic, after string, li
 	if !IsText(after) {
 		return nil, false, nil
 	}
-	users, err = s.members(ctx, "members", topicName(topic), NameIn(topic.Tenant, after), int64(limit)+1)
+	users, err = s.localNames(ctx, "members", topicName(topic), NameIn(topic.Tenant, after), int64(limit)+1)
 	return users[:min(limit, len(users))], len(users) > limit, err
 }
 
 // MembersAmong implements inbox.Topics.
 func (s *Store) MembersAmong(ctx context.Context, topic inbox.Topic, users []string) ([]string, error) {
-	return s.members(ctx, "members_among", topicName(topic), sqldb.SortedSet(NamesIn(topic.Tenant, users)))
+	return s.localNames(ctx, "members_among", topicName(topic), sqldb.SortedSet(NamesIn(topic.Tenant, users)))
 }
 
-func (s *Store) members(ctx context.Context, statement string, args ...any) (users []string, err error) {
-	users, err = sqldb.ReadColumn[string](ctx, s.DB, statement, args...)
-	for i, name := range users {
-		_, users[i] = SplitName(name)
+// TopicsOf implements inbox.Topics.
+func (s *Store) TopicsOf(ctx context.Context, id identity.Inbox, after string, limit int) (topics []string, more bool, err error) {
+	if !IsText(after) {
+		return nil, false, nil
 	}
-	return users, err
+	topics, err = s.localNames(ctx, "topics_of", id.Key(), NameIn(id.Owner(), after), int64(limit)+1)
+	return topics[:min(limit, len(topics))], len(topics) > limit, err
+}
+
+// localNames reads names, and returns them without their tenant.
+func (s *Store) localNames(ctx context.Context, statement string, args ...any) (locals []string, err error) {
+	locals, err = sqldb.ReadColumn[string](ctx, s.DB, statement, args...)
+	for i, name := range locals {
+		_, locals[i] = SplitName(name)
+	}
+	return locals, err
 }

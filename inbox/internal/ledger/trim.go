@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"math"
+	"slices"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
@@ -19,56 +20,109 @@ func (b *Book) surplus(h *Head) int64 {
 	return h.others() - othersPerItem*b.maxItems
 }
 
+// logStart is the old end of a log.
+type logStart struct {
+	entries, others []ItemState
+	// snoozed has all of the inbox's snoozed items, if entries has any.
+	snoozed []int64
+}
+
 // Trim removes from each locked log up to page entries that are older than before
 // or past a bound. It returns how many, and whether some log has more.
 func (b *Book) Trim(before, page int64) (removed int64, more bool, err error) {
-	oldest, others := make([][]ItemState, len(b.heads)), make([][]ItemState, len(b.heads))
-	for i, h := range b.heads {
-		after := h.floor.Seq
-		if h.spared > 0 {
-			after = 0
-		}
-		b.Tx.Queue("oldest_entries", sqldb.Into(&oldest[i], (*ItemState).Fields), h.ID, after, page+1)
-		if surplus := b.surplus(h); surplus > 0 {
-			b.Tx.Queue("oldest_others", sqldb.Into(&others[i], (*ItemState).Fields), h.ID, after, min(surplus, page))
-		}
-	}
-	if err := b.Tx.Flush(); err != nil {
+	starts, err := b.readStarts(page)
+	if err != nil {
 		return 0, false, err
 	}
 	for i, h := range b.heads {
-		count, reached := b.dropOldest(h, oldest[i], before, page)
-		removed += count + b.dropOthers(h, others[i], reached)
-		more = more || count == page || int64(len(others[i])) == page
+		count, reached := b.dropOldest(h, &starts[i], before, page)
+		removed += count + b.dropOthers(h, starts[i].others, reached)
+		more = more || count == page || int64(len(starts[i].others)) == page
 	}
 	return removed, more, nil
 }
 
-// dropOldest applies the retention by age and by count, and returns how far that went.
-func (b *Book) dropOldest(h *Head, entries []ItemState, before, page int64) (count, reached int64) {
-	var lastItem int64
+// readStarts reads of each log a page and one more entry, beside its snoozed items.
+func (b *Book) readStarts(page int64) ([]logStart, error) {
+	starts := make([]logStart, len(b.heads))
+	for i, h := range b.heads {
+		b.Tx.Queue("oldest_entries", sqldb.Into(&starts[i].entries, (*ItemState).Fields), h.ID, h.beforeOldest(), page+1)
+		if surplus := b.surplus(h); surplus > 0 {
+			b.Tx.Queue("oldest_others", sqldb.Into(&starts[i].others, (*ItemState).Fields), h.ID, h.beforeOldest(), min(surplus, page))
+		}
+	}
+	if err := b.Tx.Flush(); err != nil {
+		return nil, err
+	}
+	for i, h := range b.heads {
+		if slices.ContainsFunc(starts[i].entries, ItemState.snoozed) {
+			b.Tx.Queue("snoozed_items", sqldb.IntoColumn(&starts[i].snoozed), shelfKey(h.ID, shelfArchived), h.Seq)
+		}
+	}
+	if err := b.Tx.Flush(); err != nil {
+		return nil, err
+	}
+	for i, h := range b.heads {
+		if start := &starts[i]; len(start.snoozed) > 0 {
+			last := start.entries[len(start.entries)-1].Seq
+			b.Tx.Queue("oldest_entries", sqldb.Into(&start.entries, (*ItemState).Fields), h.ID, last, int64(len(start.snoozed)))
+		}
+	}
+	return starts, b.Tx.Flush()
+}
+
+func (h *Head) beforeOldest() int64 {
+	if h.spared > 0 {
+		return 0
+	}
+	return h.floor.Seq
+}
+
+// dropOldest applies the retention by age and by count, and returns how far that
+// went. It spares snoozed items, but in a full inbox only as many as fill half of it.
+func (b *Book) dropOldest(h *Head, start *logStart, before, page int64) (count, reached int64) {
+	var (
+		// items are those dropped, and runs the first and last entry of each unbroken stretch.
+		items []int64
+		runs  [][2]int64
+		// spared says that an item was passed over, and gap that it was the entry before.
+		spared, gap bool
+		amongSpared bool
+	)
+	snoozed := int64(len(start.snoozed))
 	h.oldest = 0
-	for _, entry := range entries {
+	for _, entry := range start.entries {
+		if entry.snoozed() && (h.items <= b.maxItems || snoozed <= b.maxItems/2) {
+			spared, gap = true, true
+			continue
+		}
 		if entry.Tag >= before && h.items <= b.maxItems || count == page {
 			h.oldest = entry.Tag
 			break
 		}
 		h.drop(entry)
-		count, reached = count+1, entry.Seq
+		if count == 0 || gap {
+			runs = append(runs, [2]int64{entry.Seq})
+		}
+		count, reached, runs[len(runs)-1][1], gap = count+1, entry.Seq, entry.Seq, false
+		if entry.snoozed() {
+			snoozed--
+			cancelSnoozes(b.Tx, h.ID, entry.Seq, entry.Seq)
+		}
 		if gone, changed := entry.after(inbox.ActionDelete); changed {
 			b.recount(h, entry, gone, 1)
-			lastItem = entry.Seq
+			items, amongSpared = append(items, entry.Seq), spared
 		}
 		// An event that is too old itself goes whole, by its own retention.
 		if entry.Tag >= before {
 			b.MayBeUnheld(entry.Event)
 		}
 	}
-	if count > 0 {
-		deleteEntries(b.Tx, h.ID, entries[0].Seq, reached)
-	}
-	if lastItem != 0 {
-		b.AppendState(h, inbox.ActionDelete, inbox.Selection{UpTo: lastItem})
+	deleteEntries(b.Tx, h.ID, runs...)
+	if amongSpared {
+		b.AppendState(h, inbox.ActionDelete, inbox.Selection{Seqs: items})
+	} else if len(items) > 0 {
+		b.AppendState(h, inbox.ActionDelete, inbox.Selection{UpTo: items[len(items)-1]})
 	}
 	return count, reached
 }
@@ -99,14 +153,19 @@ func (h *Head) drop(entry ItemState) {
 	h.spared--
 }
 
-// deleteEntries deletes the start of a log, from its first entry to the last given.
-func deleteEntries(tx sqldb.Tx, inboxID, first, last int64) {
-	tx.Exec("delete_entries", inboxID, first, last)
-	tx.Exec("delete_keys", inboxID, last)
+// deleteEntries deletes stretches of a log, each given by its first and last entry.
+func deleteEntries(tx sqldb.Tx, inboxID int64, runs ...[2]int64) {
+	for _, run := range runs {
+		tx.Exec("delete_entries", inboxID, run[0], run[1])
+	}
+	if len(runs) > 0 {
+		tx.Exec("delete_keys", inboxID, runs[len(runs)-1][1])
+	}
 }
 
 // DeleteRest deletes all that is left of an inbox without a head.
 func DeleteRest(tx sqldb.Tx, inboxID int64) {
-	deleteEntries(tx, inboxID, 0, math.MaxInt64)
+	deleteEntries(tx, inboxID, [2]int64{0, math.MaxInt64})
+	cancelSnoozes(tx, inboxID, 0, math.MaxInt64)
 	tx.Exec("delete_categories", inboxID)
 }

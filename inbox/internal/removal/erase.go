@@ -17,7 +17,7 @@ import (
 const (
 	// eraseBudget is how long a caller waits for an erasure.
 	eraseBudget = 5 * time.Second
-	// debrisPause is the wait for debris that another transaction is clearing.
+	// debrisPause is the wait for debris or events that another transaction holds.
 	debrisPause = 20 * time.Millisecond
 )
 
@@ -35,6 +35,7 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 	name := id.Key()
 	from := ledger.Origin{Cause: ledger.CauseUserErased, Scope: ledger.Digest(name)}
 	news := inbox.Erasure{Tenant: id.Owner(), User: id.User}
+	var actor *spread.ErasedActor
 	err = s.DB.Write(ctx, "erase_user", func(tx sqldb.Tx) error {
 		events, err := sqldb.Column[int64](tx, "leave_schedules", name)
 		if err != nil {
@@ -54,13 +55,31 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 		}
 		letters.Delete(tx, ids)
 		ledger.AddSweepRow(tx, &news.OutboxID)
-		return nil
+		actor, err = spread.EraseActor(tx, id)
+		return err
 	})
 	if err != nil {
 		return false, err
 	}
 	s.erased(news)
-	return tasks.InChunks(ctx, s.DB, eraseBudget, func(size int64) (bool, error) { return s.clearScope(ctx, from.Scope, size) })
+	return tasks.InChunks(ctx, s.DB, eraseBudget, func(size int64) (bool, error) {
+		if more, err := s.clearScope(ctx, from.Scope, size); more || err != nil || actor == nil {
+			return more, err
+		}
+		return s.removeActor(ctx, actor, size)
+	})
+}
+
+func (s Store) removeActor(ctx context.Context, actor *spread.ErasedActor, size int64) (more bool, err error) {
+	var edited int64
+	err = s.DB.Write(ctx, "remove_actors", func(tx sqldb.Tx) (err error) {
+		edited, more, err = actor.Remove(tx, size)
+		return err
+	})
+	if more && edited == 0 {
+		routine.Sleep(ctx, debrisPause)
+	}
+	return more, err
 }
 
 func (s Store) erased(erasure inbox.Erasure) {
@@ -72,6 +91,7 @@ func (s Store) erased(erasure inbox.Erasure) {
 func eraseInboxes(tx sqldb.Tx, names []string, from ledger.Origin) error {
 	ids, err := sqldb.Column[int64](tx, "delete_heads", names)
 	tx.Exec("leave_topics", names)
+	tx.Exec("delete_preferences", ids)
 	var headless ledger.Debris
 	for _, id := range ids {
 		headless.AddInbox(id, from)

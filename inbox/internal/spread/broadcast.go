@@ -24,6 +24,8 @@ type plan struct {
 	event, recipients              int64
 	audience, topic, reached, name string
 	escalation                     ledger.Escalation
+	// leftOut is a ledger.NameSet.
+	leftOut []byte
 
 	// slice is how many inboxes the chunk offers it. names has them, and one more if it is to go on.
 	slice int64
@@ -32,7 +34,7 @@ type plan struct {
 
 func (p *plan) fields() []any {
 	e := &p.escalation
-	return []any{&p.event, &p.audience, &p.topic, &p.reached, &e.After, &e.Unless, &e.Traceparent, &e.Tracestate, &p.recipients, &p.name}
+	return []any{&p.event, &p.audience, &p.topic, &p.reached, &e.After, &e.Unless, &e.Traceparent, &e.Tracestate, &p.leftOut, &p.recipients, &p.name}
 }
 
 func (p *plan) queueNames(tx sqldb.Tx) {
@@ -131,7 +133,7 @@ func (c *broadcastChunk) take(p *plan, row *eventRow) {
 		p.names = nil
 	}
 	names := p.names[:min(int64(len(p.names)), p.slice)]
-	c.add(row, p.escalation, names, !p.goesOn())
+	c.add(row, p.escalation, slices.DeleteFunc(slices.Clone(names), ledger.NameSet(p.leftOut).Has), !p.goesOn())
 	if p.audience == ledger.AudienceUsers {
 		c.named = append(c.named, names...)
 	}

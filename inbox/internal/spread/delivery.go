@@ -35,7 +35,7 @@ func (d *delivery) deliver() (missed []ledger.Delivery, err error) {
 	if err := d.book.Tx.Flush(); err != nil {
 		return nil, err
 	}
-	return d.book.Deliver(d.deliveries), nil
+	return d.book.Deliver(d.deliveries)
 }
 
 // finish saves each event's count and status, which depends on the tasks left.

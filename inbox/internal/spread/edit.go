@@ -36,25 +36,57 @@ func (s Store) Edit(ctx context.Context, tenant identity.Tenant, eventID string,
 		return inbox.ErrEventNotFound
 	}
 	name := ledger.NameIn(tenant, eventID)
-	return s.spread(ctx, "edit", name, func(tx sqldb.Tx) (*eventRow, error) {
+	err := s.spread(ctx, "edit", name, func(tx sqldb.Tx) (*eventRow, error) {
 		event, err := lockEvent(tx, name)
 		switch {
 		case err != nil:
 			return nil, err
 		case event == nil || event.status == string(inbox.StatusRetracted):
 			return nil, inbox.ErrEventNotFound
-		case event.Wiped() || event.revision == revisionRemove || !event.Apply(patch):
+		case patch.DeliverAt != nil:
+			if err := event.move(tx, *patch.DeliverAt); err != nil {
+				return nil, err
+			}
+		}
+		if event.Wiped() || event.revision == revisionRemove {
 			return event, nil
 		}
-		content := event.Content()
-		if patch.MaxBytes > 0 && content.Size() > patch.MaxBytes {
-			return nil, fmt.Errorf("%w: %d bytes against %d", inbox.ErrTooLarge, content.Size(), patch.MaxBytes)
-		}
-		tx.Exec("edit_event", event.id, ledger.Blob(content.Title), ledger.Blob(content.Body), ledger.Blob(content.URL),
-			content.Data, int64(content.Size()))
-		event.revision, event.revisedTo = revisionEdit, 0
-		return event, nil
+		return event, event.edit(tx, patch)
 	})
+	if patch.DeliverAt != nil {
+		s.Ledger.Runner.Wake(ledger.Broadcasts)
+	}
+	return err
+}
+
+// edit saves a patch, and begins the revision unless it changes nothing.
+func (e *eventRow) edit(tx sqldb.Tx, patch inbox.Patch) error {
+	if changed, err := e.Apply(patch); err != nil || !changed {
+		return err
+	}
+	if size := e.Content().Size(); patch.MaxBytes > 0 && size > patch.MaxBytes {
+		return fmt.Errorf("%w: %d bytes against %d", inbox.ErrTooLarge, size, patch.MaxBytes)
+	}
+	e.Save(tx, e.id)
+	if e.revision != revisionRemove {
+		e.revision, e.revisedTo = revisionEdit, 0
+	}
+	return nil
+}
+
+// move gives a scheduled event another time. A broadcast that holds the plan
+// meanwhile finds the event locked, and lets go.
+func (e *eventRow) move(tx sqldb.Tx, to time.Time) error {
+	dueAt := max(to.UnixMicro(), tx.Now())
+	switch {
+	case e.status != string(inbox.StatusScheduled):
+		return inbox.ErrNotScheduled
+	case e.Expired(dueAt):
+		return inbox.ErrExpired
+	}
+	tx.Exec("move_event", e.id, dueAt)
+	tx.Exec("move_plan", e.id, dueAt)
+	return nil
 }
 
 // Retract implements inbox.Editor.

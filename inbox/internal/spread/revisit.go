@@ -56,10 +56,19 @@ type revisitChunk struct {
 	missed int
 }
 
-func (c *revisitChunk) run(patient bool) error {
-	book := c.book
+// visit is a task whose inbox and event are each locked, or nil because they are gone.
+type visit struct {
+	*tasks.Task
+	name  string
+	head  *ledger.Head
+	event *eventRow
+}
+
+// lockVisits finishes the tasks that it returns, and puts off those whose inbox or
+// event another transaction holds. If patient, it waits for one inbox.
+func lockVisits(book *ledger.Book, claimed []tasks.Task, patient bool) (visits []visit, err error) {
 	var eventIDs, inboxIDs []int64
-	for _, task := range c.claimed {
+	for _, task := range claimed {
 		eventIDs, inboxIDs = append(eventIDs, task.Event), append(inboxIDs, task.Inbox)
 	}
 	events := lockFree(book.Tx, eventIDs)
@@ -71,22 +80,35 @@ func (c *revisitChunk) run(patient bool) error {
 	book.Tx.Queue("existing_events", sqldb.IntoColumn(&existingEvents), sqldb.SortedSet(eventIDs))
 	names, err := ledger.InboxNames(book.Tx, inboxIDs)
 	if err != nil {
-		return err
+		return nil, err
 	}
-
-	var items []eventItem
-	for i := range c.claimed {
-		task := &c.claimed[i]
+	for i := range claimed {
+		task := &claimed[i]
 		h, event := book.Head(task.Inbox), events[task.Event]
 		name, exists := names[task.Inbox]
 		if h == nil && exists || event == nil && slices.Contains(existingEvents, task.Event) {
 			task.Attempts++
 			task.DueAt = book.Tx.Now() + min(task.Attempts, revisitSteps)*revisitPause.Microseconds()
 			book.Tasks.Move(task)
-			c.missed++
 			continue
 		}
 		book.Tasks.Finish(task)
+		visits = append(visits, visit{task, name, h, event})
+	}
+	return visits, nil
+}
+
+func (c *revisitChunk) run(patient bool) error {
+	book := c.book
+	visits, err := lockVisits(book, c.claimed, patient)
+	if err != nil {
+		return err
+	}
+	c.missed = len(c.claimed) - len(visits)
+
+	var items []eventItem
+	for _, task := range visits {
+		h, event := task.head, task.event
 		switch {
 		case task.Event == 0 && h != nil:
 			book.Ack(h, task.Seq)
@@ -100,7 +122,7 @@ func (c *revisitChunk) run(patient bool) error {
 			}
 			var inboxes []string
 			if h != nil && !event.over(book.Tx.Now()) {
-				inboxes = []string{name}
+				inboxes = []string{task.name}
 			}
 			c.add(event, escalation, inboxes, true)
 		}

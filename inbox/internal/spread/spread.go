@@ -1,6 +1,7 @@
 // Package spread takes an event, or a change of it, to many inboxes, a chunk at
 // a time. A broadcast adds its items, and a revision edits or removes them. Both
-// pass over an inbox that is locked, and leave a revisit for it.
+// pass over an inbox that is locked, and leave a revisit for it. The end of a
+// snooze takes an event to one inbox again.
 package spread
 
 import (
@@ -32,6 +33,8 @@ func (s Store) Kinds(interval time.Duration) []tasks.Kind {
 		{Name: ledger.Broadcasts, Every: interval / broadcastPolls, Survey: dueBy("tenants_with_plans"), Chunk: s.broadcast},
 		{Name: "revision", Every: interval, Survey: dueBy("tenants_with_revisions"), Chunk: s.reviseDue},
 		tasks.OfQueue(tasks.Revisits, interval/2, s.revisitDue),
+		tasks.OfQueue(tasks.Snoozes, interval, s.endSnoozes),
+		tasks.OfQueue(tasks.Actors, interval, s.removeActors),
 	}
 }
 

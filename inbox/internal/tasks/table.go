@@ -18,6 +18,10 @@ const (
 	Timers = "timer"
 	// Revisits holds what was meant for an inbox that was locked.
 	Revisits = "revisit"
+	// Snoozes holds the return of one snoozed item.
+	Snoozes = "snooze"
+	// Actors holds the removal of an erased user from the events that show them as their actor.
+	Actors = "actor"
 )
 
 // Posts is the queue of an app's webhooks.

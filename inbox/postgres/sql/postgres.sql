@@ -19,12 +19,13 @@ SELECT set_config('lock_timeout', $1::text, true), set_config('idle_in_transacti
 -- It returns each new event's id and place in its group. unnest is cheaper in a
 -- select list than in FROM, where it copies its rows.
 INSERT INTO belfry_events (name, fingerprint, recipients, size, type, title, body, url, category, key, data,
-    schema_version, occurred_at, expires_at, sweep_at, status, first_status, due_at, created_at, tenant)
+    schema_version, occurred_at, expires_at, sweep_at, status, first_status, due_at, created_at, tenant, actor, extras)
 SELECT unnest($14::text[]), unnest($10::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($11::text[]),
     unnest($16::bytea[]), unnest($17::bytea[]), unnest($15::bytea[]), unnest($12::bytea[]), unnest($13::bytea[]),
     unnest($18::bytea[]), unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::bigint[]),
     greatest(unnest($6::bigint[]), 0), unnest($8::text[]), unnest($8::text[]),
-    greatest(unnest($7::bigint[]), now + unnest($1::bigint[])), now + unnest($1::bigint[]), unnest($9::bytea[])
+    greatest(unnest($7::bigint[]), now + unnest($1::bigint[])), now + unnest($1::bigint[]), unnest($9::bytea[]),
+    unnest($19::bytea[]), unnest($20::bytea[])
 FROM (SELECT (extract(epoch FROM now()) * 1000000)::bigint AS now OFFSET 0) clock
 ON CONFLICT (name) DO NOTHING
 RETURNING id, created_at - (SELECT (extract(epoch FROM now()) * 1000000)::bigint);
@@ -40,12 +41,12 @@ FROM (
 ON CONFLICT (name) DO UPDATE
 SET seq = h.seq + excluded.seq, items = h.items + excluded.seq, unread = h.unread + excluded.seq,
     unseen = h.unseen + excluded.seq, prev_tag = h.tag, tag = greatest(h.tag, excluded.tag)
-RETURNING name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, prev_tag;
+RETURNING name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, mutes, prev_tag;
 
--- name: insert_entries
-INSERT INTO belfry_entries (inbox, seq, tag, kind, event, target, shelf, category, action, targets)
-SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]), nullif(unnest($5::bigint[]), 0),
-    unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bytea[]), nullif(unnest($9::text[]), ''), unnest($10::bytea[]);
+-- name: insert_items
+INSERT INTO belfry_entries (kind, inbox, seq, tag, event, target, shelf, marks, category, details)
+SELECT 1, unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]),
+    unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bytea[]), unnest($9::bytea[]);
 
 -- name: drop_empty_categories
 DELETE FROM belfry_categories c USING unnest($1::bigint[], $2::bytea[]) AS r (inbox, digest)

@@ -1,7 +1,8 @@
 -- name: insert_events
 INSERT INTO belfry_events (name, fingerprint, recipients, size, type, title, body, url, category, key, data,
-    schema_version, occurred_at, expires_at, sweep_at, status, first_status, tenant, due_at, created_at)
-VALUES (?14, ?10, ?2, ?3, ?11, ?16, ?17, ?15, ?12, ?13, ?18, ?4, ?5, ?6, max(?6, 0), ?8, ?8, ?9, max(?7, :now + ?1), :now + ?1)
+    schema_version, occurred_at, expires_at, sweep_at, status, first_status, tenant, actor, extras, due_at, created_at)
+VALUES (?14, ?10, ?2, ?3, ?11, ?16, ?17, ?15, ?12, ?13, ?18, ?4, ?5, ?6, max(?6, 0), ?8, ?8, ?9, ?19, ?20,
+    max(?7, :now + ?1), :now + ?1)
 ON CONFLICT (name) DO NOTHING
 RETURNING id, ?1;
 
@@ -9,7 +10,7 @@ RETURNING id, ?1;
 INSERT INTO belfry_heads (name, seq, items, unread, unseen, tag, floor_tag, oldest) VALUES (?1, ?2, ?2, ?2, ?2, :now, :now, :now)
 ON CONFLICT (name) DO UPDATE
 SET seq = seq + ?2, items = items + ?2, unread = unread + ?2, unseen = unseen + ?2, prev_tag = tag, tag = max(tag, :now)
-RETURNING name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, prev_tag;
+RETURNING name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, mutes, prev_tag;
 
 -- name: save_acks
 UPDATE belfry_heads SET acked = ?2 WHERE id = ?1 AND acked < ?2;

@@ -11,15 +11,15 @@ SELECT r.name, $2::bigint, $2::bigint FROM unnest($1::text[]) AS r (name) WHERE 
 ON CONFLICT (name) DO UPDATE SET seq = belfry_heads.seq WHERE false;
 
 -- name: lock_head
-SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared
+SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, mutes
 FROM belfry_heads WHERE name = $1::text FOR UPDATE;
 
 -- name: lock_free_heads
-SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared
+SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, mutes
 FROM belfry_heads WHERE name = ANY($1::text[]) FOR UPDATE SKIP LOCKED;
 
 -- name: lock_free_heads_by_id
-SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared
+SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, mutes
 FROM belfry_heads WHERE id = ANY($1::bigint[]) FOR UPDATE SKIP LOCKED;
 
 -- name: await_head

@@ -2,18 +2,24 @@
 SELECT name, fingerprint, status, first_status, recipients FROM belfry_events WHERE name = ANY($1::text[]);
 
 -- name: insert_plans
-INSERT INTO belfry_plans (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate)
-SELECT r.* FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bigint[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::text[])
-    AS r (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate);
+INSERT INTO belfry_plans (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate, left_out)
+SELECT r.* FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bigint[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::text[],
+    $11::bytea[])
+    AS r (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate, left_out);
 
 -- name: insert_recipients
 INSERT INTO belfry_recipients (event, name) SELECT r.event, r.name FROM unnest($1::bigint[], $2::text[]) AS r (event, name);
 
--- name: insert_entries
-INSERT INTO belfry_entries (inbox, seq, tag, kind, event, target, shelf, category, action, targets)
-SELECT r.inbox, r.seq, r.tag, r.kind, nullif(r.event, 0), r.target, r.shelf, r.category, nullif(r.action, ''), r.targets
-FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bytea[], $9::text[], $10::bytea[])
-    AS r (inbox, seq, tag, kind, event, target, shelf, category, action, targets);
+-- name: insert_items
+INSERT INTO belfry_entries (kind, inbox, seq, tag, event, target, shelf, marks, category, details)
+SELECT 1, r.* FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bytea[], $9::bytea[])
+    AS r (inbox, seq, tag, event, target, shelf, marks, category, details);
+
+-- name: insert_others
+INSERT INTO belfry_entries (shelf, inbox, seq, tag, kind, target, action, targets)
+SELECT 0, r.inbox, r.seq, r.tag, r.kind, r.target, nullif(r.action, ''), r.targets
+FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::bytea[])
+    AS r (inbox, seq, tag, kind, target, action, targets);
 
 -- name: add_to_categories
 INSERT INTO belfry_categories (inbox, digest, unread, unseen, category)
@@ -33,18 +39,18 @@ ON CONFLICT (inbox, digest) DO UPDATE
 SET unread = belfry_categories.unread + excluded.unread, unseen = belfry_categories.unseen + excluded.unseen;
 
 -- name: item_states
-SELECT r.inbox, r.seq, coalesce(e.tag, 0), coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category
+SELECT r.inbox, r.seq, coalesce(e.tag, 0), coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category, e.details
 FROM unnest($1::bigint[], $2::bigint[]) AS r (inbox, seq)
 LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[r.inbox]) AND e.seq = r.seq;
 
 -- name: save_items
-UPDATE belfry_entries SET shelf = r.shelf, marks = r.marks
-FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) AS r (inbox, seq, shelf, marks)
+UPDATE belfry_entries SET shelf = r.shelf, marks = r.marks, details = r.details
+FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea[]) AS r (inbox, seq, shelf, marks, details)
 WHERE belfry_entries.inbox = ANY(ARRAY[r.inbox]) AND belfry_entries.seq = r.seq;
 
 -- name: key_holders
 SELECT r.name, r.digest, coalesce(k.due_at, 0), coalesce(k.created_at, 0),
-    coalesce(h.id, 0), coalesce(k.seq, 0), 0, coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category
+    coalesce(h.id, 0), coalesce(k.seq, 0), 0, coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category, e.details
 FROM unnest($1::text[], $2::bytea[]) AS r (name, digest)
 LEFT JOIN belfry_heads h ON h.name = r.name
 LEFT JOIN belfry_keys k ON k.inbox = ANY(ARRAY[h.id]) AND k.digest = CASE WHEN h.id > 0 THEN r.digest END
@@ -62,11 +68,11 @@ INSERT INTO belfry_debris (inbox, event, cause, scope)
 SELECT r.inbox, r.event, r.cause, r.scope FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[]) AS r (inbox, event, cause, scope);
 
 -- name: oldest_entries
-SELECT inbox, seq, tag, coalesce(event, 0), shelf, marks, category FROM belfry_entries
+SELECT inbox, seq, tag, coalesce(event, 0), shelf, marks, category, details FROM belfry_entries
 WHERE inbox = $1::bigint AND seq > $2::bigint ORDER BY seq LIMIT $3::bigint;
 
 -- name: oldest_others
-SELECT inbox, seq, tag, coalesce(event, 0), shelf, marks, category FROM belfry_entries
+SELECT inbox, seq, tag, coalesce(event, 0), shelf, marks, category, details FROM belfry_entries
 WHERE inbox = $1::bigint AND seq > $2::bigint AND shelf = 0 ORDER BY seq LIMIT $3::bigint;
 
 -- name: delete_entries

@@ -11,17 +11,22 @@ LEFT JOIN belfry_revocations v ON v.digest = r.digest;
 -- A start of -1 is the floor. Payloads are read last, for the rows that fit.
 SELECT page.number, page.inbox, page.head_seq, page.head_tag, page.floor_seq, page.floor_tag,
     page.unread, page.unseen, page.spared, page.revoked_at,
-    page.seq, page.tag, page.kind, page.target, page.action, page.targets, page.item_tag, page.marks,
+    page.seq, page.tag, page.kind, page.target, page.action,
+    CASE WHEN page.kind = 4 THEN (SELECT f.document FROM belfry_preferences f WHERE f.inbox = page.inbox AND f.version = page.seq)
+        ELSE page.targets END,
+    page.item_tag, page.marks, page.details,
     coalesce(p.name, ''), coalesce(p.type, ''), p.title, p.body, p.url, p.category, p.key, p.data,
-    coalesce(p.schema_version, 0), coalesce(p.occurred_at, 0), coalesce(p.expires_at, 0)
+    coalesce(p.schema_version, 0), coalesce(p.occurred_at, 0), coalesce(p.expires_at, 0), p.extras
 FROM (
     SELECT s.number, s.inbox, s.head_seq, s.head_tag, s.floor_seq, s.floor_tag, s.unread, s.unseen, s.spared, s.revoked_at,
         s.start, s.max_bytes,
         coalesce(e.seq, 0) AS seq, coalesce(e.tag, 0) AS tag, coalesce(e.kind, 0) AS kind,
         coalesce(e.target, 0) AS target, coalesce(e.action, '') AS action, e.targets,
         coalesce(edited.tag, e.tag, 0) AS item_tag, coalesce(edited.marks, e.marks, 0) AS marks,
-        p.id AS event,
-        sum(coalesce(p.size, length(e.targets), 0)) OVER (PARTITION BY s.number ORDER BY e.seq ROWS UNBOUNDED PRECEDING) AS bytes
+        CASE WHEN e.kind = 2 THEN edited.details ELSE e.details END AS details, p.id AS event,
+        sum(coalesce(p.size, length(e.targets), CASE WHEN e.kind = 4 AND e.seq > s.start THEN
+            (SELECT length(f.document) FROM belfry_preferences f WHERE f.inbox = e.inbox AND f.version = e.seq) END, 0))
+            OVER (PARTITION BY s.number ORDER BY e.seq ROWS UNBOUNDED PRECEDING) AS bytes
     FROM (
         SELECT r.number, r.max_entries, r.max_bytes, CASE WHEN r.start = -1 THEN h.floor_seq ELSE r.start END AS start,
             coalesce(h.id, 0) AS inbox, coalesce(h.seq, 0) AS head_seq, coalesce(h.tag, 0) AS head_tag,
@@ -49,21 +54,21 @@ WHERE e.inbox = $1::bigint AND e.seq > $2::bigint AND e.seq <= $3::bigint AND e.
 
 -- name: list_shelf
 SELECT e.seq FROM belfry_entries e
-WHERE e.shelf > 0 AND e.inbox * 4 + e.shelf = $1::bigint AND e.seq < $2::bigint
+WHERE e.shelf > 0 AND e.inbox * 4 + e.shelf = $1::bigint AND e.seq < $2::bigint AND e.marks & $6::bigint = $6::bigint
     AND ($4::bytea IS NULL OR e.category = $4::bytea)
     AND ($5::text = '' OR (SELECT p.type FROM belfry_events p WHERE p.id = e.event) = $5::text)
 ORDER BY e.seq DESC LIMIT $3::bigint;
 
 -- name: filter_items
 SELECT e.seq, e.shelf FROM belfry_entries e
-WHERE e.inbox = $1::bigint AND e.seq = ANY($2::bigint[])
+WHERE e.inbox = $1::bigint AND e.seq = ANY($2::bigint[]) AND e.marks & $5::bigint = $5::bigint
     AND ($3::bytea IS NULL OR e.category = $3::bytea)
     AND ($4::text = '' OR (SELECT p.type FROM belfry_events p WHERE p.id = e.event) = $4::text);
 
 -- name: items
-SELECT e.seq, e.tag, e.marks,
+SELECT e.seq, e.tag, e.marks, e.details,
     coalesce(p.name, ''), coalesce(p.type, ''), p.title, p.body, p.url, p.category, p.key, p.data,
-    coalesce(p.schema_version, 0), coalesce(p.occurred_at, 0), coalesce(p.expires_at, 0)
+    coalesce(p.schema_version, 0), coalesce(p.occurred_at, 0), coalesce(p.expires_at, 0), p.extras
 FROM belfry_entries e
 LEFT JOIN belfry_events p ON p.id = ANY(ARRAY[e.event + 0]) AND p.size <= $3::bigint
 WHERE e.inbox = $1::bigint AND e.seq = ANY($2::bigint[]);

@@ -31,11 +31,12 @@ WHERE (SELECT h.acked FROM belfry_heads h WHERE h.id = r.id) < r.seq;
 SELECT id, status, recipients FROM belfry_events WHERE name = $1::text;
 
 -- name: receipts
+-- 64 and 128 say that an item was seen or read before its snooze.
 SELECT count(*) FILTER (WHERE CASE WHEN e.marks & 1 <> 0 THEN true WHEN e.shelf = 0 THEN false
         ELSE e.seq <= (SELECT greatest(h.acked, coalesce(
             (SELECT max(t.seq) FROM belfry_tasks t WHERE '' || t.queue = 'revisit' AND t.event = 0 AND t.inbox = h.id), 0))
             FROM belfry_heads h WHERE h.id = e.inbox) END),
-    count(*) FILTER (WHERE e.marks & 2 <> 0), count(*) FILTER (WHERE e.marks & 4 <> 0)
+    count(*) FILTER (WHERE e.marks & (2 | 64) <> 0), count(*) FILTER (WHERE e.marks & (4 | 128) <> 0)
 FROM belfry_entries e WHERE e.event = $1::bigint;
 
 -- name: revoke

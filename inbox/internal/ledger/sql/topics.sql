@@ -10,3 +10,6 @@ SELECT name FROM belfry_members WHERE topic = $1::text AND name > $2::text ORDER
 
 -- name: members_among
 SELECT name FROM belfry_members WHERE topic = $1::text AND name = ANY($2::text[]);
+
+-- name: topics_of
+SELECT topic FROM belfry_members WHERE name || '' = $1::text AND topic || '' > $2::text ORDER BY topic || '' LIMIT $3::bigint;

@@ -2,7 +2,7 @@
 SELECT id FROM belfry_heads WHERE oldest > 0 AND oldest = 1 LIMIT 1 FOR UPDATE;
 
 -- name: lock_heads_to_prune
-SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared
+SELECT name, id, seq, tag, floor_seq, floor_tag, items, unread, unseen, acked, oldest, spared, mutes
 FROM belfry_heads WHERE oldest > 0 AND oldest < $1::bigint ORDER BY oldest LIMIT $2::bigint FOR UPDATE SKIP LOCKED;
 
 -- name: oldest_events
@@ -28,7 +28,7 @@ FROM belfry_events p WHERE p.id = ANY($1::bigint[]);
 
 -- name: wipe_events
 UPDATE belfry_events
-SET type = '', title = NULL, body = NULL, url = NULL, category = NULL, key = NULL, data = NULL,
+SET type = '', title = NULL, body = NULL, url = NULL, category = NULL, key = NULL, data = NULL, extras = NULL, actor = NULL,
     size = 0, sweep = 0, sweep_at = 0
 WHERE id = ANY($1::bigint[]);
 

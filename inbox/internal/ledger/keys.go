@@ -1,0 +1,110 @@
+package ledger
+
+import (
+	"cmp"
+
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
+)
+
+type holderKey struct{ inbox, digest string }
+
+// keyHolder is the latest item with a key in an inbox. It is remembered when the
+// item is gone, so that a slow broadcast cannot bring an older one in its place.
+type keyHolder struct {
+	item    ItemState
+	rank    Rank
+	changed bool
+	// joined counts the late events of its group that the item has yet to show.
+	joined int64
+}
+
+// Prepare queues the reads that Deliver needs. It comes after the locks.
+func (b *Book) Prepare(deliveries []Delivery) {
+	var keys sqldb.Arrays
+	for _, d := range deliveries {
+		if d.Event.keyDigest != nil {
+			keys.Add(d.Inbox, d.Event.keyDigest)
+		}
+	}
+	b.holders = map[holderKey]*keyHolder{}
+	b.Tx.Queue("key_holders", func(row sqldb.Row) error {
+		var name string
+		var key []byte
+		holder := &keyHolder{}
+		err := row.Scan(append([]any{&name, &key, &holder.rank.DueAt, &holder.rank.CreatedAt}, holder.item.Fields()...)...)
+		b.holders[holderKey{name, string(key)}] = holder
+		return err
+	}, keys.Args()...)
+}
+
+// replace adds an item in place of a key's holder, unless the holder is later. It
+// reports whether it did, and whether the item's group has a timer already.
+func (b *Book) replace(h *Head, event *Event, holder *keyHolder) (added, timed bool) {
+	marks, old := event.marksIn(h), holder.item
+	joins := event.content.GroupTitle != "" && old.shelf == shelfUnread
+	if event.Rank.Compare(holder.rank) >= 0 {
+		holder.rank = event.Rank
+	} else if !event.immediate {
+		// Had it come in its turn, the holder would have counted it.
+		if joins && marks == 0 && unpackDetails(old.details).count > 0 {
+			holder.joined++
+		}
+		return false, false
+	}
+	var replaces int64
+	if b.Restate(h, old, inbox.ActionDelete) {
+		replaces = old.Seq
+	}
+	item := b.nextItem(h, event, marks)
+	if event.content.GroupTitle != "" {
+		group := details{count: 1}
+		if joins {
+			before := unpackDetails(old.details)
+			group.count += max(before.count, 1) + holder.joined
+			// A user who has the receipt for the items so far is owed an escalation for this one alone.
+			if old.Awaits(cmp.Or(inbox.Receipt(event.Escalation.Unless), inbox.ReceiptRead), h.acked) {
+				group.anchor, group.anchorTag = before.anchor, before.anchorTag
+			}
+		}
+		if timed = group.anchor != 0; !timed && event.Escalation.Unless != "" && marks == 0 {
+			group.anchor, group.anchorTag = item.Seq, item.Tag
+		}
+		item.details = group.pack()
+	}
+	b.appendItem(h, event, item, replaces)
+	holder.item, holder.changed, holder.joined = item, true, 0
+	return true, timed
+}
+
+// saveHolders also shows the counts that late events have raised.
+func (b *Book) saveHolders() error {
+	var keys sqldb.Arrays
+	var raised map[*Head][]int64
+	for key, holder := range b.holders {
+		item := holder.item
+		if holder.changed {
+			keys.Add(item.Inbox, []byte(key.digest), item.Seq, holder.rank.DueAt, holder.rank.CreatedAt)
+		}
+		if holder.joined == 0 {
+			continue
+		}
+		if raised == nil {
+			raised = map[*Head][]int64{}
+		}
+		h := b.Head(item.Inbox)
+		b.update(h, item, item.with(func(d *details) { d.count += holder.joined }))
+		raised[h] = append(raised[h], item.Seq)
+	}
+	b.Tx.Exec("save_keys", keys.Args()...)
+	return b.show(raised)
+}
+
+// EscalatedSince returns the time from which the timer that was written for the
+// item numbered seq counts, if that timer is this item's.
+func (i ItemState) EscalatedSince(seq int64) (tag int64, timed bool) {
+	if d := unpackDetails(i.details); d.anchor == seq {
+		return d.anchorTag, true
+	}
+	return i.Tag, i.Seq == seq
+}
