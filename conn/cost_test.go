@@ -63,7 +63,7 @@ func TestFramesThatAreReadyTogetherShareAWrite(t *testing.T) {
 		l := r.hub.laneOf(ada.Key())
 		l.deliverNow(arrival{Message: r.log.Append(ada, "3")}, arrival{Message: r.log.Append(bob, "x")}, arrival{Message: liveMessage(ada.Key(), "4")})
 		p.expect("notification 3", "live 4")
-		l.deliverNow(arrival{Message: liveMessage(acme.Key(), "5"), true}, arrival{liveMessage(acme.Key(), "6"), forTenant: true})
+		l.deliverNow(arrival{Message: liveMessage(acme.Key(), "5"), forTenant: true}, arrival{Message: liveMessage(acme.Key(), "6"), forTenant: true})
 		p.expect("live 5", "live 6")
 		same(t, "writes", writes.Load(), 3)
 	})
