@@ -262,7 +262,7 @@ paths:
           schema: { type: array, maxItems: 20, items: { type: string }, x-go-type: string, x-go-type-skip-optional-pointer: false }
         - { name: type, in: query, schema: { type: string } }
         - { name: id, in: query, description: Item ids., schema: { type: array, maxItems: 1000, items: { type: string } } }
-        - { name: peek, in: query, description: "Creates no inbox. The reply for one that does not exist has no `cursor`.", schema: { type: boolean } }
+        - { name: peek, in: query, description: "Creates no inbox. The reply for one that does not exist has no `cursor`.", schema: { type: boolean, x-go-type-skip-optional-pointer: false } }
         - $ref: "#/components/parameters/App"
         - $ref: "#/components/parameters/Tenant"
         - $ref: "#/components/parameters/User"

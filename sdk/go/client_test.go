@@ -60,6 +60,15 @@ func TestRequests(t *testing.T) {
 		{second(box.Act(ctx, ActionRead, "1")), "POST /inbox/read?" + who + ` {"ids":["1"]}`},
 		{second(box.ActUpTo(ctx, ActionSeen, "1")), "POST /inbox/seen?" + who + ` {"up_to":"1"}`},
 		{box.Ack(ctx, "c"), "POST /inbox/ack?" + who + ` {"cursor":"c"}`},
+		{second(box.List(ctx, ListQuery{Category: "a", Categories: []string{"b,c"}, Peek: true})), "GET /inbox?category=a&category=b%2Cc&peek=true&" + who},
+		{second(box.Choose(ctx, "1", "yes")), "POST /inbox/choose?" + who + ` {"action":"yes","id":"1"}`},
+		{second(box.Click(ctx, "1")), "POST /inbox/click?" + who + ` {"ids":["1"]}`},
+		{second(box.Snooze(ctx, time.Unix(0, 0).UTC(), "1")), "POST /inbox/snooze?" + who + ` {"ids":["1"],"until":"1970-01-01T00:00:00Z"}`},
+		{second(box.Preferences(ctx)), "GET /inbox/preferences?" + who},
+		{second(box.PatchPreferences(ctx, PreferencesPatch{Topics: map[string]*Switches{"a": nil, "b": {Inbox: new(false)}}, TimeZone: new("")})),
+			"PATCH /inbox/preferences?" + who + ` {"topics":{"a":null,"b":{"inbox":false}},"time_zone":""}`},
+		{client.Edit(ctx, "", "e", Edit{Actor: &Actor{}, Actions: []ItemAction{}}), `PATCH /events?id=e {"actor":{},"actions":[]}`},
+		{second(client.UserTopics(ctx, "", "1", "p")), "GET /users/topics?page=p&user=1"},
 	} {
 		if want := strings.Replace(c.want, " /", " /prefix/v1/", 1); c.err != nil || gateway.requests[i] != want {
 			t.Errorf("sent %s (%v)\nwant %s", gateway.requests[i], c.err, want)

@@ -2,6 +2,7 @@ package belfry
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -47,7 +48,7 @@ func checkText(value reflect.Value) (err error) {
 		}
 	case reflect.Map:
 		for entries := value.MapRange(); err == nil && entries.Next(); {
-			err = checkText(entries.Value())
+			err = cmp.Or(checkText(entries.Key()), checkText(entries.Value()))
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/belfry-gateway/belfry/sdk/go/internal/api"
 )
@@ -24,6 +25,11 @@ type Edit struct {
 	Body  *string         `json:"body,omitempty"`
 	URL   *string         `json:"url,omitempty"`
 	Data  json.RawMessage `json:"data,omitempty"`
+	// Actor and Actions are each replaced as a whole. An empty one that is not nil removes it.
+	Actor   *Actor       `json:"actor,omitempty"`
+	Actions []ItemAction `json:"actions,omitzero"`
+	// DeliverAt moves a scheduled event. Once its delivery has begun, the Reason is "not_scheduled".
+	DeliverAt time.Time `json:"deliver_at,omitzero"`
 }
 
 // Edit changes an event in every inbox. Items keep their place and state.

@@ -17,6 +17,7 @@ const (
 	KindNotification = "notification"
 	KindUpdated      = "updated"
 	KindState        = "state"
+	KindPreferences  = "preferences"
 	KindSynced       = "synced"
 	KindLive         = "live"
 	KindPing         = "ping"
@@ -39,12 +40,16 @@ type Frame struct {
 	Replaces string `json:"replaces"`
 	// Replayed marks a notification that was stored before this connection began.
 	Replayed bool `json:"replayed"`
+	// Silent marks a notification of which to alert nobody, since its item is muted.
+	Silent bool `json:"silent"`
 	// Action applies to IDs, or to all up to UpTo, for KindState.
 	Action Action   `json:"action"`
 	IDs    []string `json:"ids"`
 	UpTo   string   `json:"up_to"`
 	// Counts is always set for KindSynced, and may be for other kinds.
 	Counts *Counts `json:"counts"`
+	// Preferences is set for KindPreferences.
+	Preferences *Preferences `json:"preferences"`
 	// Event is set for KindLive.
 	Event *LiveEvent `json:"event"`
 	// Reason is set for KindReset and KindClose.
@@ -77,7 +82,7 @@ func parseFrame(data []byte) (frame wireFrame, err error) {
 
 func isKnownKind(kind string) bool {
 	switch kind {
-	case KindHello, KindReset, KindNotification, KindUpdated, KindState, KindSynced, KindLive, KindPing, KindClose:
+	case KindHello, KindReset, KindNotification, KindUpdated, KindState, KindPreferences, KindSynced, KindLive, KindPing, KindClose:
 		return true
 	}
 	return false

@@ -41,7 +41,10 @@ type ListQuery struct {
 func (i *Inbox) List(ctx context.Context, query ListQuery) (page InboxPage, err error) {
 	params := &api.ListInboxParams{
 		App: i.caller.app, Tenant: i.tenant, User: i.user,
-		Status: query.Status, Type: query.Type, ID: query.IDs, Limit: query.Limit, Page: query.Page, Peek: query.Peek,
+		Status: query.Status, Type: query.Type, ID: query.IDs, Limit: query.Limit, Page: query.Page,
+	}
+	if query.Peek {
+		params.Peek = &query.Peek
 	}
 	err = i.caller.send(ctx, nil, &page, func(io.Reader) (*http.Request, error) {
 		request, err := api.NewListInboxRequest(i.caller.base, params)

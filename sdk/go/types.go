@@ -11,6 +11,10 @@ type (
 	// Escalation posts a webhook if an item is not Unless (by default, read)
 	// After a time such as "10m".
 	Escalation = api.Escalation
+	// Actor is who caused an event: an ID, a Name and an AvatarURL, each optional.
+	Actor = api.Actor
+	// ItemAction is a button on an item. It needs an ID and a Label.
+	ItemAction = api.ItemAction
 	// PublishResult has the event's ID, Status and Recipients, and whether it
 	// is the Replayed answer to an earlier publish.
 	PublishResult = api.PublishResult
@@ -19,6 +23,8 @@ type (
 	EventReport = api.EventReport
 	// MemberPage has some of a topic's Users. Next is empty on the last page.
 	MemberPage = api.MemberPage
+	// TopicPage has some of a user's Topics. Next is empty on the last page.
+	TopicPage = api.TopicPage
 	// UserPresence says whether a User is Online, and with how many Connections.
 	UserPresence = api.UserPresence
 	// DeadLetter is what a source gave, or a webhook held, that could not be used.
@@ -37,6 +43,19 @@ type (
 	CategoryCounts = api.CategoryCounts
 	// LiveEvent is an event that is delivered but never stored.
 	LiveEvent = api.LiveEvent
+	// ChoiceResult has the Item and the Counts after a choice.
+	ChoiceResult = api.ChoiceResult
+
+	// Preferences have a user's Switches for Categories and Topics, QuietHours and a TimeZone.
+	Preferences = api.Preferences
+	// PreferencesResult adds their Version, the app's Available categories and its Channels.
+	PreferencesResult = api.PreferencesResult
+	// Switches turn the Inbox, Push and Email on or off. A nil one is not set.
+	Switches = api.Switches
+	// QuietHours run From one time of day, such as "22:00", To another.
+	QuietHours = api.QuietHours
+	// Category is one that the app declares, with its Label and whether it is Required.
+	Category = api.Category
 
 	// Delivery says whether an event is stored.
 	Delivery = api.Delivery
@@ -46,6 +65,8 @@ type (
 	Receipt = api.Receipt
 	// Action changes the state of items.
 	Action = api.Action
+	// ActionStyle says how a button looks.
+	ActionStyle = api.ActionStyle
 	// Filter chooses items by their state.
 	Filter = api.ListInboxParamsStatus
 )
@@ -82,10 +103,17 @@ const (
 	ActionDelete    = api.ActionDelete
 )
 
-// The values of Filter. Only the last two show archived items.
+// The values of ActionStyle. A plain button has none.
+const (
+	StylePrimary = api.ActionStylePrimary
+	StyleDanger  = api.ActionStyleDanger
+)
+
+// The values of Filter. Only the last three show archived items.
 const (
 	FilterUnread   = api.ListInboxParamsStatusUnread
 	FilterRead     = api.ListInboxParamsStatusRead
 	FilterArchived = api.ListInboxParamsStatusArchived
+	FilterSnoozed  = api.ListInboxParamsStatusSnoozed
 	FilterAll      = api.ListInboxParamsStatusAll
 )

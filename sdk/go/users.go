@@ -17,6 +17,14 @@ func (c *Client) Members(ctx context.Context, tenant, topic, page string) (membe
 	return members, err
 }
 
+// UserTopics returns one page of a user's topics. page is "" or the last Next.
+func (c *Client) UserTopics(ctx context.Context, tenant, user, page string) (topics TopicPage, err error) {
+	err = c.caller.send(ctx, nil, &topics, func(io.Reader) (*http.Request, error) {
+		return api.NewListUserTopicsRequest(c.caller.base, &api.ListUserTopicsParams{Tenant: tenant, User: user, Page: page})
+	})
+	return topics, err
+}
+
 // AddMembers adds up to 10,000 users to a topic.
 func (c *Client) AddMembers(ctx context.Context, tenant, topic string, users ...string) error {
 	return c.changeMembers(ctx, tenant, topic, api.MemberChange{Add: users})

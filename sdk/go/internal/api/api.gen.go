@@ -902,7 +902,7 @@ type ListInboxParams struct {
 	ID []string `form:"id,omitempty" json:"id,omitempty,omitzero"`
 
 	// Peek Creates no inbox. The reply for one that does not exist has no `cursor`.
-	Peek bool `form:"peek,omitempty" json:"peek,omitempty,omitzero"`
+	Peek *bool `form:"peek,omitempty" json:"peek,omitempty"`
 
 	// App The app of a token that names none.
 	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
@@ -2721,12 +2721,16 @@ func NewListInboxRequest(server string, params *ListInboxParams) (*http.Request,
 
 		}
 
-		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "peek", params.Peek, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
-			return nil, err
-		} else {
-			for _, qp := range strings.Split(queryFrag, "&") {
-				rawQueryFragments = append(rawQueryFragments, qp)
+		if params.Peek != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "peek", *params.Peek, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
 			}
+
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
