@@ -39,7 +39,7 @@ func ParseBatch(raw []byte, options Options) ([]Parsed, error) {
 			options.DefaultID = key + ":" + strconv.Itoa(i)
 		}
 		if batch[i].Event, batch[i].Err = Parse(element, options); batch[i].Err == nil {
-			recipients += len(batch[i].Event.Users)
+			recipients += len(batch[i].Event.Users) + len(batch[i].Event.Except)
 		}
 		if err := CheckRecipients(recipients, options); err != nil {
 			return nil, err

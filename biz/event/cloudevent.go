@@ -28,6 +28,10 @@ var renamedAttributes = map[string]string{
 	"schemaversion": "schema_version",
 }
 
+// optionalAttributes are extensions that another hop may use for something else,
+// so a wrong one is ignored.
+var optionalAttributes = map[string]string{"actor": "actor", "actions": "actions", "grouptitle": "group_title"}
+
 func isCloudEvent(members []document.Member) bool {
 	return slices.ContainsFunc(members, func(member document.Member) bool { return member.Name == "specversion" })
 }
@@ -61,6 +65,13 @@ func (e *Event) readCloudEvent(members []document.Member, options *Options) erro
 }
 
 func (e *Event) readAttribute(member document.Member, options *Options) error {
+	if field, optional := optionalAttributes[member.Name]; optional {
+		// An attribute cannot be an object or an array, so those come as their JSON.
+		if text, err := member.Value.Text(field); err == nil && field != "group_title" && json.Valid([]byte(text)) {
+			member.Value = document.Trim([]byte(text))
+		}
+		return e.readOptional(field, member.Value, &Options{Lenient: true})
+	}
 	field, renamed := renamedAttributes[member.Name]
 	if !renamed && !slices.Contains(sharedAttributes, member.Name) {
 		// Any hop may add an extension, so an unknown one is never refused.

@@ -28,7 +28,7 @@ func (e *Event) readEscalation(value document.Value, options *Options) error {
 			unless, err = member.Value.Choice(field, string(inbox.ReceiptDelivered), string(inbox.ReceiptSeen), string(inbox.ReceiptRead))
 			e.Escalation.Unless = inbox.Receipt(unless)
 		default:
-			err = e.unknown(document.Member{Name: field, Spelled: "escalate." + member.Spelled}, options, "after, unless")
+			err = e.unknownWithin("escalate", member, options, "after, unless")
 		}
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@
 package event
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,6 +25,9 @@ type Event struct {
 	Live bool
 	// UnknownFields counts the fields that a lenient parse ignored.
 	UnknownFields int
+
+	// display is set only while the fields are read.
+	display display
 }
 
 // Options says where an event comes from.
@@ -51,8 +55,9 @@ func Parse(raw []byte, options Options) (*Event, error) {
 	event := &Event{}
 	event.SchemaVersion = 1
 	read := event.readPlain
+	lenient := options.Lenient
 	if isCloudEvent(members) {
-		read = event.readCloudEvent
+		read, lenient = event.readCloudEvent, true
 	}
 	if err := read(members, &options); err != nil {
 		return nil, err
@@ -63,16 +68,30 @@ func Parse(raw []byte, options Options) (*Event, error) {
 	if err := event.checkCombination(options.App); err != nil {
 		return nil, err
 	}
+	if err := event.settleOptional(lenient); err != nil {
+		return nil, err
+	}
 	if !event.Live {
 		event.Fingerprint = fingerprint(&event.Event)
+		// This follows the fingerprint, so that a repeat stays one when the settings change.
+		event.applyCategory(options.App)
 	}
 	return event, nil
+}
+
+func (e *Event) applyCategory(app *config.App) {
+	category := app.Categories[e.Category]
+	e.Required = category.Required
+	// A reload can bring a category's escalation before a restart brings the webhook.
+	if usual := category.Escalate; e.Escalation == nil && usual.After > 0 && app.Webhook.URL != "" {
+		e.Escalation = &inbox.Escalation{After: usual.After, Unless: cmp.Or(inbox.Receipt(usual.Unless), inbox.ReceiptRead)}
+	}
 }
 
 func checkSize(raw []byte, members []document.Member, limits *config.Limits) error {
 	size := len(raw)
 	for _, member := range members {
-		if member.Name == "users" {
+		if member.Name == "users" || member.Name == "except" {
 			size -= len(member.Value)
 		}
 	}

@@ -122,6 +122,22 @@ func TestRefusalsNameTheField(t *testing.T) {
 		{with(`"escalate":{"after":600}`), errs.InvalidField, "escalate.after", "10m"},
 		{with(`"escalate":{"after":"1m","unless":"opened"}`), errs.InvalidField, "escalate.unless", "seen"},
 		{with(`"escalate":{"after":"1m","url":"http://127.0.0.1"}`), errs.UnknownField, "escalate.url", "after, unless"},
+		{with(`"actor":"ana"`), errs.InvalidField, "actor", "object"},
+		{with(`"actor":{"id":"a\tb"}`), errs.InvalidField, "actor.id", "control"},
+		{with(`"actor":{"name":7}`), errs.InvalidField, "actor.name", "string"},
+		{with(`"actor":{"avatarUrl":"/a.png"}`), errs.UnknownField, "actor.avatarUrl", "avatar_url"},
+		{with(`"actions":{"id":"a","label":"A"}`), errs.InvalidField, "actions", "array"},
+		{with(`"actions":[{},{},{},{}]`), errs.InvalidField, "actions", "at most 3"},
+		{with(`"actions":["accept"]`), errs.InvalidField, "actions[0]", "object"},
+		{with(`"actions":[{"label":"A"}]`), errs.MissingField, "actions[0].id", "required"},
+		{with(`"actions":[{"id":"a","label":""}]`), errs.MissingField, "actions[0].label", "required"},
+		{with(`"actions":[{"id":1,"label":"A"},{"id":"1","label":"B"}]`), errs.InvalidField, "actions[1].id", "repeats"},
+		{with(`"actions":[{"id":"a","label":"A","style":"red"}]`), errs.InvalidField, "actions[0].style", "primary, danger"},
+		{with(`"actions":[{"id":"a","label":"A","href":"/"}]`), errs.UnknownField, "actions[0].href", "url"},
+		{with(`"except":["7"]`), errs.InvalidField, "except", "topic or everyone"},
+		{`{"type":"t","topic":"p","except":"7"}`, errs.InvalidField, "except", "array"},
+		{`{"type":"t","topic":"p","except":[` + users(1001) + `]}`, errs.InvalidField, "except", "1000"},
+		{with(`"group_title":"{count} comments"`), errs.InvalidField, "group_title", "key"},
 	} {
 		t.Run(test.field+"/"+test.mention, func(t *testing.T) {
 			_, err := event.Parse([]byte(test.raw), options())
@@ -187,6 +203,9 @@ func TestFingerprintCoversContentOnly(t *testing.T) {
 		`"users":[1],"title":"a"`, `"users":[1],"body":"a"`, `"users":[1],"url":"a"`, `"users":[1],"category":"a"`, `"users":[1],"key":"a"`,
 		`"users":[1],"data":1.0`, `"users":[1],"data":1`, `"users":[1],"schema_version":2`, `"users":[1],"deliver_at":"2999-01-01T00:00:00Z"`,
 		`"users":[1],"escalate":{"after":"1m"}`, `"users":[1],"escalate":{"after":"1m","unless":"seen"}`,
+		`"users":[1],"actor":{"id":"a"}`, `"users":[1],"actor":{"name":"a"}`, `"users":[1],"key":"a","group_title":"a"`,
+		`"users":[1],"actions":[{"id":"a","label":"a"}]`, `"users":[1],"actions":[{"id":"a","label":"a","done":"a"}]`,
+		`"topic":"1","except":[12]`, `"topic":"1","except":[1,2]`,
 	} {
 		fingerprint := parse(t, `{"type":"t",`+members+`}`).Fingerprint
 		if other, taken := seen[fingerprint]; taken {
@@ -247,6 +266,7 @@ func FuzzParse(f *testing.F) {
 		with(`"data":{ "a" : [1.10, "\\", "\ud800 \""] },"title":"\u0000\n"`),
 		with(`"escalate":{"after":"1m"},"expires_at":"2999-01-05 09:00:00+01:00"`),
 		`{"specversion":"1.0","id":"1","source":"/s","type":"t","subject":"42","data":{}}`,
+		with(`"actor":{"id":7,"name":"\u2028\""},"actions":[{"id":"a","label":"\n","style":"danger"}],"key":"k","group_title":"{count}"`),
 		`{"type":"t","everyone":true,"delivery":"live"}`, `{bad`, "\uFEFF{}",
 	} {
 		f.Add([]byte(seed))

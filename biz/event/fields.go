@@ -11,7 +11,7 @@ const (
 	maxIDBytes   = 255
 	maxTypeBytes = 128
 	knownFields  = "id, type, tenant, users, topic, everyone, title, body, url, category, data, delivery, key, " +
-		"deliver_at, expires_at, occurred_at, schema_version, traceparent, tracestate, escalate"
+		"deliver_at, expires_at, occurred_at, schema_version, traceparent, tracestate, escalate, actor, actions, except, group_title"
 )
 
 func (e *Event) readPlain(members []document.Member, options *Options) error {
@@ -73,6 +73,8 @@ func (e *Event) readField(field string, member document.Member, options *Options
 		e.Tracestate, _ = value.Text(name) // likewise
 	case "escalate":
 		err = e.readEscalation(value, options)
+	case "actor", "actions", "except", "group_title":
+		err = e.readOptional(field, value, options)
 	default:
 		err = e.unknown(member, options, knownFields)
 	}
@@ -90,6 +92,10 @@ func (e *Event) unknown(member document.Member, options *Options, known string) 
 		}
 	}
 	return document.Unknown(member, known)
+}
+
+func (e *Event) unknownWithin(parent string, member document.Member, options *Options, known string) error {
+	return e.unknown(document.Member{Name: parent + "." + member.Name, Spelled: parent + "." + member.Spelled}, options, known)
 }
 
 func readType(field string, value document.Value) (string, error) {

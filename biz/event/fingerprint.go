@@ -35,6 +35,14 @@ func fingerprint(event *inbox.Event) inbox.Fingerprint {
 	}
 	number(int64(escalation.After))
 	text(string(escalation.Unless))
+	if len(event.Display) > 0 || event.GroupTitle != "" || len(event.Except) > 0 {
+		text(string(event.Display))
+		text(event.GroupTitle)
+		number(int64(len(event.Except)))
+		for _, user := range event.Except {
+			text(user)
+		}
+	}
 
 	sum := sha256.Sum256(encoded)
 	return inbox.Fingerprint(sum[:len(inbox.Fingerprint{})])

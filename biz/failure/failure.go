@@ -27,6 +27,14 @@ func Explain(err error) *errs.Error {
 		return errs.EventNotFound.Field("id", "is not that of an event which this tenant has now")
 	case errors.Is(err, inbox.ErrTooLarge):
 		return errs.EventTooLarge.New("the edit would make the event larger than the limit, limits.event_bytes")
+	case errors.Is(err, inbox.ErrNotScheduled):
+		return errs.NotScheduled.Field("deliver_at", "can change only while the event is scheduled, and its delivery has begun")
+	case errors.Is(err, inbox.ErrItemNotFound):
+		return errs.ItemNotFound.Field("id", "is not that of an item which this inbox has now")
+	case errors.Is(err, inbox.ErrUnknownAction):
+		return errs.InvalidField.Field("action", "is not the id of one of the item's actions")
+	case errors.Is(err, inbox.ErrAlreadyChosen):
+		return errs.AlreadyChosen.Field("action", "comes too late, since another was chosen first")
 	case errors.Is(err, inbox.ErrDeadLetterNotFound):
 		return errs.DeadLetterNotFound.New("no dead letter has this id")
 	case errors.Is(err, fanout.ErrUnavailable), errors.Is(err, presence.ErrUnavailable):

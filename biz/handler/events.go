@@ -3,11 +3,14 @@ package handler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/cloudwego/hertz/pkg/app"
 
 	"github.com/belfry-gateway/belfry/biz/event"
+	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/identity"
 	"github.com/belfry-gateway/belfry/router_gen/model"
 )
@@ -32,7 +35,7 @@ func (api *API) GetEvent(ctx context.Context, c *app.RequestContext, params mode
 	})
 }
 
-// EditEvent changes an event's content in every inbox.
+// EditEvent changes an event's content in every inbox, or moves its schedule.
 func (api *API) EditEvent(ctx context.Context, c *app.RequestContext, params model.EditEventParams) error {
 	tenant, err := tenantOfEvent(ctx, model.GetEventParams(params))
 	if err != nil {
@@ -46,7 +49,11 @@ func (api *API) EditEvent(ctx context.Context, c *app.RequestContext, params mod
 	if err != nil {
 		return err
 	}
-	return noContent(c, api.Editor.Edit(ctx, tenant, params.ID, patch))
+	err = api.Editor.Edit(ctx, tenant, params.ID, patch)
+	if errors.Is(err, inbox.ErrExpired) {
+		return errs.EventExpired.Field("deliver_at", "must be earlier than the event's expires_at")
+	}
+	return noContent(c, err)
 }
 
 // RetractEvent removes an event everywhere.

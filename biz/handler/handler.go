@@ -17,6 +17,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/identity"
 	"github.com/belfry-gateway/belfry/internal/ratelimit"
 	"github.com/belfry-gateway/belfry/presence"
+	router "github.com/belfry-gateway/belfry/router_gen"
 )
 
 // API serves every route. Its fields are set before the first request.
@@ -33,6 +34,8 @@ type API struct {
 
 	Lister      inbox.Lister
 	Actor       inbox.Actor
+	Responder   inbox.Responder
+	Preferrer   inbox.Preferrer
 	Acker       inbox.Acker
 	Editor      inbox.Editor
 	Reporter    inbox.Reporter
@@ -40,6 +43,8 @@ type API struct {
 	Eraser      inbox.Eraser
 	DeadLetters inbox.DeadLetters
 }
+
+var _ router.Extension = (*API)(nil)
 
 // Livez answers while the process runs.
 func (api *API) Livez(_ context.Context, c *app.RequestContext) error {

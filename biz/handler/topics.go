@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	defaultMemberPageSize = 1000
-	// bytesPerMember is the longest name, as a string and in JSON.
-	bytesPerMember = 2 * identity.MaxNameBytes
+	defaultNamePageSize = 1000
+	// bytesPerName is the longest name, as a string and in JSON.
+	bytesPerName = 2 * identity.MaxNameBytes
 )
 
 // ListMembers lists one page of a topic's members.
@@ -27,23 +27,50 @@ func (api *API) ListMembers(ctx context.Context, c *app.RequestContext, params m
 	if err != nil {
 		return err
 	}
-	limit, err := pageSize(params.Limit, defaultMemberPageSize, event.MaxUsers)
+	after, limit, err := namePage(params.Page, params.Limit)
 	if err != nil {
 		return err
 	}
-	// A page is named by the user before it, in a form that is safe in a URL.
-	after, err := base64.RawURLEncoding.DecodeString(orZero(params.Page))
-	if err != nil || len(after) > 0 && identity.CheckName(string(after)) != nil {
-		return refusePage()
-	}
-	return replyLoaded(ctx, c, limit*bytesPerMember, func() (model.MemberPage, error) {
-		users, more, err := api.Topics.Members(ctx, topic, string(after), limit)
-		page := model.MemberPage{Users: append([]string{}, users...)}
-		if err == nil && more {
-			page.Next = new(base64.RawURLEncoding.EncodeToString([]byte(users[len(users)-1])))
-		}
-		return page, err
+	return replyLoaded(ctx, c, limit*bytesPerName, func() (model.MemberPage, error) {
+		users, more, err := api.Topics.Members(ctx, topic, after, limit)
+		return model.MemberPage{Users: append([]string{}, users...), Next: nextNamePage(users, more && err == nil)}, err
 	})
+}
+
+// ListUserTopics lists one page of the topics of which a user is a member.
+func (api *API) ListUserTopics(ctx context.Context, c *app.RequestContext, params model.ListUserTopicsParams) error {
+	tenant, err := namedTenant(ctx, params.Tenant)
+	if err := cmp.Or(err, document.CheckName("user", params.User)); err != nil {
+		return err
+	}
+	after, limit, err := namePage(params.Page, params.Limit)
+	if err != nil {
+		return err
+	}
+	return replyLoaded(ctx, c, limit*bytesPerName, func() (model.TopicPage, error) {
+		topics, more, err := api.Topics.TopicsOf(ctx, tenant.Inbox(params.User), after, limit)
+		return model.TopicPage{Topics: append([]string{}, topics...), Next: nextNamePage(topics, more && err == nil)}, err
+	})
+}
+
+// namePage reads the parameters of a page of users or topics. A page is named by
+// the name before it, in a form that is safe in a URL.
+func namePage(page *string, size *int) (after string, limit int, err error) {
+	if limit, err = pageSize(size, defaultNamePageSize, event.MaxUsers); err != nil {
+		return "", 0, err
+	}
+	name, err := base64.RawURLEncoding.DecodeString(orZero(page))
+	if err != nil || len(name) > 0 && identity.CheckName(string(name)) != nil {
+		return "", 0, refusePage()
+	}
+	return string(name), limit, nil
+}
+
+func nextNamePage(names []string, more bool) *string {
+	if !more {
+		return nil
+	}
+	return new(base64.RawURLEncoding.EncodeToString([]byte(names[len(names)-1])))
 }
 
 // ChangeMembers adds users to a topic, and then removes users from it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -38,6 +39,8 @@ type gateway struct {
 	held    []func() error
 	// failed gets the error of a listener that stops by itself.
 	failed chan error
+	// reloaded is nil until the first reload.
+	reloaded atomic.Pointer[config.Config]
 
 	metrics   *prometheus.Registry
 	auth      *auth.Authenticator
@@ -152,6 +155,8 @@ func (g *gateway) api() *handler.API {
 		Health:           g.health,
 		Lister:           g.store,
 		Actor:            g.store,
+		Responder:        g.store,
+		Preferrer:        g.store,
 		Acker:            g.store,
 		Editor:           g.store,
 		Reporter:         g.store,

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/belfry-gateway/belfry/internal/config"
@@ -33,9 +34,18 @@ func (g *gateway) reload(inEffect, fresh *config.Config) *config.Config {
 		g.log.Error("the settings were not reloaded", "error", err)
 		return inEffect
 	}
+	g.reloaded.Store(next)
 	if len(pending) > 0 {
 		g.log.Warn("some changed settings need a restart", "settings", pending)
 	}
-	g.log.Info("reloaded the apps' credentials and origins", "apps", len(next.Apps))
+	g.log.Info("reloaded the apps' credentials, origins and categories", "apps", len(next.Apps))
 	return next
+}
+
+// currentApp returns a function that gives an app's settings as last reloaded. A
+// source outlives the removal of its app, and then has those that it started with.
+func (g *gateway) currentApp(name string) func() *config.App {
+	return func() *config.App {
+		return cmp.Or(cmp.Or(g.reloaded.Load(), g.cfg).Apps[name], g.cfg.Apps[name])
+	}
 }

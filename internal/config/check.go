@@ -52,7 +52,8 @@ func (l *loader) checkNumbers(cfg *Config) {
 		default:
 			return
 		}
-		zeroAllowed := key == "drain" || strings.HasSuffix(key, ".per_second") || strings.HasSuffix(key, ".burst")
+		zeroAllowed := key == "drain" || strings.HasSuffix(key, ".per_second") || strings.HasSuffix(key, ".burst") ||
+			strings.HasSuffix(key, ".escalate.after")
 		if zeroAllowed && number < 0 {
 			l.fail(key, "must not be negative")
 		} else if !zeroAllowed && number <= 0 {

@@ -124,6 +124,8 @@ type App struct {
 	RequireTenant  bool     `yaml:"require_tenant"`
 	AllowedOrigins []string `yaml:"allowed_origins"`
 	Webhook        Webhook  `yaml:"webhook"`
+	// Categories are those that the app declares. An event may also have any other.
+	Categories map[string]Category `yaml:"categories"`
 }
 
 // JWT says which client tokens an app accepts.

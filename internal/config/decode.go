@@ -31,6 +31,8 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, key string) {
 			target.SetMapIndex(reflect.ValueOf(name), reflect.ValueOf(app))
 			l.decode(value, reflect.ValueOf(app).Elem(), key)
 		})
+	case target.Type() == reflect.TypeFor[map[string]Category]():
+		target.Set(reflect.ValueOf(l.decodeCategories(node, key)))
 	case target.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		l.decodeList(node, target, key)
 	case target.Type() == reflect.TypeFor[[]Source](), node.Kind != yaml.ScalarNode && target.Kind() == reflect.Slice:

@@ -20,6 +20,7 @@ func readManual(t *testing.T) string {
 func TestManualHasEverySetting(t *testing.T) {
 	manual, cfg := readManual(t), Default()
 	cfg.Apps[DefaultApp] = NewApp(DefaultApp)
+	cfg.Apps[DefaultApp].Categories = map[string]Category{"<name>": {}}
 	source := NewSource()
 	source.Kafka, source.NATS, source.AMQP, source.SQS, source.CDC = &Kafka{}, &NATS{}, &AMQP{}, &SQS{}, &CDC{}
 	for _, section := range source.brokers() {

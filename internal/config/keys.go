@@ -38,6 +38,12 @@ func walk(value reflect.Value, key string, visit func(key string, value reflect.
 		}
 		return
 	}
+	if categories, ok := value.Interface().(map[string]Category); ok {
+		for _, name := range sortedKeys(categories) {
+			walk(reflect.ValueOf(categories[name]), join(key, name), visit)
+		}
+		return
+	}
 	if sources, ok := value.Interface().([]Source); ok {
 		for i, source := range sources {
 			walk(reflect.ValueOf(source), item(key, i), visit)

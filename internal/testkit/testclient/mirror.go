@@ -19,6 +19,8 @@ type Mirror struct {
 	// listed is the version of the last list, which includes every frame up to it.
 	listed int64
 	stale  bool
+
+	preferences Preferences
 }
 
 // Load replaces what the mirror holds by a list of the whole inbox.
@@ -32,18 +34,37 @@ func (m *Mirror) Load(page Page) {
 	m.counts, m.version, m.listed, m.stale = page.Counts, page.Version, page.Version, false
 }
 
+// LoadPreferences sets the preferences, which a list does not have. Read them after the list.
+func (m *Mirror) LoadPreferences(preferences Preferences) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.preferences = preferences
+}
+
+// ComparePreferences fails unless the mirror holds the preferences that the gateway returned.
+func (m *Mirror) ComparePreferences(stored Preferences) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// Printing makes no difference between a nil map and an empty one.
+	if fmt.Sprint(m.preferences) != fmt.Sprint(stored) {
+		return fmt.Errorf("frames gave the preferences %+v, the gateway has %+v", m.preferences, stored)
+	}
+	return nil
+}
+
 // Apply takes the next frame. It fails on one that repeats or goes back.
 func (m *Mirror) Apply(frame Frame) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if frame.Kind == KindReset {
 		m.items, m.counts, m.version, m.listed, m.stale = nil, Counts{}, 0, 0, true
+		m.preferences = Preferences{}
 		return nil
 	}
 	if frame.Counts != nil && frame.Counts.Version >= m.counts.Version {
 		m.counts = *frame.Counts
 	}
-	changes := frame.Kind == KindNotification || frame.Kind == KindUpdated || frame.Kind == KindState
+	changes := frame.Kind == KindNotification || frame.Kind == KindUpdated || frame.Kind == KindState || frame.Kind == KindPreferences
 	if frame.Cursor == "" || frame.Version <= m.listed {
 		return nil
 	}
@@ -58,6 +79,14 @@ func (m *Mirror) Apply(frame Frame) error {
 }
 
 func (m *Mirror) changeLocked(frame Frame) error {
+	if frame.Kind == KindPreferences {
+		if frame.Preferences == nil {
+			return fmt.Errorf("%w: no preferences in %s", ErrMalformedFrame, frame.Raw)
+		}
+		m.preferences = *frame.Preferences
+		m.preferences.Version = frame.Version
+		return nil
+	}
 	if frame.Kind == KindState {
 		for _, id := range frame.IDs {
 			m.actLocked(frame.Action, id)

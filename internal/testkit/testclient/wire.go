@@ -25,6 +25,27 @@ type Event struct {
 	DeliverAt time.Time       `json:"deliver_at,omitzero"`
 	ExpiresAt time.Time       `json:"expires_at,omitzero"`
 	Escalate  *Escalate       `json:"escalate,omitempty"`
+
+	Actor      Actor    `json:"actor,omitzero"`
+	Actions    []Action `json:"actions,omitempty"`
+	Except     []string `json:"except,omitempty"`
+	GroupTitle string   `json:"group_title,omitempty"`
+}
+
+// Actor is who caused an event.
+type Actor struct {
+	ID        string `json:"id,omitempty"`
+	Name      string `json:"name,omitempty"`
+	AvatarURL string `json:"avatar_url,omitempty"`
+}
+
+// Action is a button on an item.
+type Action struct {
+	ID    string `json:"id"`
+	Label string `json:"label"`
+	URL   string `json:"url,omitempty"`
+	Style string `json:"style,omitempty"`
+	Done  string `json:"done,omitempty"`
 }
 
 // Escalate asks for a webhook if an item does not reach a state in time.
@@ -60,6 +81,23 @@ type Item struct {
 	Seen          bool            `json:"seen"`
 	Read          bool            `json:"read"`
 	Archived      bool            `json:"archived"`
+
+	Actor        Actor    `json:"actor"`
+	Actions      []Action `json:"actions"`
+	Topic        string   `json:"topic"`
+	Chosen       string   `json:"chosen"`
+	Count        int64    `json:"count"`
+	Muted        bool     `json:"muted"`
+	SnoozedUntil string   `json:"snoozed_until"`
+}
+
+// Preferences are a user's choices.
+type Preferences struct {
+	Categories map[string]map[string]bool `json:"categories"`
+	Topics     map[string]map[string]bool `json:"topics"`
+	QuietHours struct{ From, To string }  `json:"quiet_hours"`
+	TimeZone   string                     `json:"time_zone"`
+	Version    int64                      `json:"version"`
 }
 
 // Counts are an inbox's badges.
@@ -85,6 +123,7 @@ const (
 	KindNotification  = "notification"
 	KindUpdated       = "updated"
 	KindState         = "state"
+	KindPreferences   = "preferences"
 	KindSynced        = "synced"
 	KindLive          = "live"
 	KindPing          = "ping"
@@ -111,6 +150,9 @@ type Frame struct {
 	ExpiresAt  string   `json:"expires_at"`
 	Code       int      `json:"code"`
 	Retry      bool     `json:"retry"`
+
+	Silent      bool         `json:"silent"`
+	Preferences *Preferences `json:"preferences"`
 
 	// Raw is the frame as it was sent.
 	Raw string `json:"-"`
