@@ -63,6 +63,11 @@ type commands struct {
 	CheckConfig checkConfigCommand `cmd:"" group:"Run a gateway:" help:"Check the settings as serve would, without connecting to anything."`
 
 	Publish     publishCommand     `cmd:"" group:"Use a gateway:" help:"Publish an event."`
+	Edit        editCommand        `cmd:"" group:"Use a gateway:" help:"Change an event in every inbox, or move its schedule."`
+	Retract     retractCommand     `cmd:"" group:"Use a gateway:" help:"Take an event back."`
+	Inbox       inboxCommand       `cmd:"" group:"Use a gateway:" help:"List a user's items, and act on them."`
+	Preferences preferencesCommand `cmd:"" group:"Use a gateway:" help:"Show and change what a user has muted."`
+	Topics      topicsCommand      `cmd:"" group:"Use a gateway:" help:"Show and change a user's topics."`
 	Tail        tailCommand        `cmd:"" group:"Use a gateway:" help:"Print a user's frames as they arrive, one JSON object a line."`
 	Token       tokenCommand       `cmd:"" group:"Use a gateway:" help:"Print a client token for a user."`
 	DeadLetters deadLettersCommand `cmd:"" group:"Use a gateway:" help:"Inspect, replay and delete what could not be stored or posted."`

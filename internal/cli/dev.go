@@ -25,6 +25,14 @@ var localOrigins = []string{
 	"https://localhost:*", "https://*.localhost:*", "https://127.0.0.1:*", "https://[::1]:*",
 }
 
+// sampleCategories are those of the playground's examples, for a run without a file to declare any.
+var sampleCategories = map[string]config.Category{
+	"comments":    {Label: "Comments"},
+	"invitations": {Label: "Invitations"},
+	"mentions":    {Label: "Mentions"},
+	"security":    {Label: "Security alerts", Required: true},
+}
+
 type devCommand struct{ settingsFlags }
 
 func (devCommand) Help() string {
@@ -43,6 +51,9 @@ func (c devCommand) Run(ctx context.Context, system *System) error {
 		return err
 	}
 	app := prepareApps(cfg, generated)
+	if c.input(system, config.ToDevelop, nil).File == "" {
+		app.Categories = sampleCategories
+	}
 
 	ctx, stop := endOnHangup(ctx)
 	defer stop()

@@ -24,21 +24,24 @@ type publishCommand struct {
 }
 
 type eventFlags struct {
-	Users     nonEmptyList `name:"user" short:"u" sep:"none" xor:"to" placeholder:"ID" help:"A recipient; repeat it for more. Next to belfry dev, the default is demo."`
-	Topic     nonEmpty     `xor:"to" placeholder:"NAME" help:"Send to a topic's members."`
-	Everyone  bool         `xor:"to" help:"Send to every user of the tenant."`
-	Tenant    nonEmpty     `placeholder:"NAME" help:"The recipients' tenant."`
-	Type      string       `placeholder:"TYPE" help:"The event's type (default: message)."`
-	Title     string       `placeholder:"TEXT" help:"The title."`
-	Body      string       `placeholder:"TEXT" help:"The text below the title."`
-	Link      string       `placeholder:"URL" help:"Where the notification leads: the event's url."`
-	Category  string       `placeholder:"NAME" help:"A category to filter by."`
-	Data      string       `placeholder:"JSON" help:"Any JSON, delivered byte for byte."`
-	ID        string       `name:"id" placeholder:"ID" help:"The idempotency key (default: a random one)."`
-	Key       string       `placeholder:"KEY" help:"Replace the earlier item with this key."`
-	Live      bool         `help:"Reach open connections only, and store nothing."`
-	DeliverAt string       `placeholder:"TIME" help:"When to deliver: RFC 3339, or a delay such as 10m."`
-	ExpiresAt string       `placeholder:"TIME" help:"When the item goes: RFC 3339, or a delay such as 7d."`
+	Users      nonEmptyList `name:"user" short:"u" sep:"none" xor:"to" placeholder:"ID" help:"A recipient; repeat it for more. Next to belfry dev, the default is demo."`
+	Topic      nonEmpty     `xor:"to" placeholder:"NAME" help:"Send to a topic's members."`
+	Everyone   bool         `xor:"to" help:"Send to every user of the tenant."`
+	Except     nonEmptyList `sep:"none" placeholder:"ID" help:"A user whom --topic or --everyone leaves out; repeat it for more."`
+	Tenant     nonEmpty     `placeholder:"NAME" help:"The recipients' tenant."`
+	Type       string       `placeholder:"TYPE" help:"The event's type (default: message)."`
+	Title      string       `placeholder:"TEXT" help:"The title."`
+	Body       string       `placeholder:"TEXT" help:"The text below the title."`
+	Link       string       `placeholder:"URL" help:"Where the notification leads: the event's url."`
+	Category   string       `placeholder:"NAME" help:"A category to filter by."`
+	Data       string       `placeholder:"JSON" help:"Any JSON, delivered byte for byte."`
+	ID         string       `name:"id" placeholder:"ID" help:"The idempotency key (default: a random one)."`
+	Key        string       `placeholder:"KEY" help:"Replace the earlier item with this key."`
+	GroupTitle string       `placeholder:"TEXT" help:"With --key, count the unread items it replaces, as in '{count} new comments'."`
+	Live       bool         `help:"Reach open connections only, and store nothing."`
+	DeliverAt  string       `placeholder:"TIME" help:"When to deliver: RFC 3339, or a delay such as 10m."`
+	ExpiresAt  string       `placeholder:"TIME" help:"When the item goes: RFC 3339, or a delay such as 7d."`
+	displayFlags
 }
 
 func (publishCommand) Help() string {
@@ -135,6 +138,7 @@ func (f eventFlags) event(found target) (event belfry.Event, err error) {
 		ID: f.ID, Type: cmp.Or(f.Type, "message"), Key: f.Key,
 		Tenant: cmp.Or(string(f.Tenant), demo.Tenant), Users: f.Users, Topic: string(f.Topic), Everyone: f.Everyone,
 		Title: f.Title, Body: f.Body, URL: f.Link, Category: f.Category, Data: json.RawMessage(f.Data),
+		Except: f.Except, GroupTitle: f.GroupTitle, Actor: f.actor(),
 	}
 	if len(f.Users) == 0 && f.Topic == "" && !f.Everyone {
 		if demo.User == "" {
@@ -151,6 +155,9 @@ func (f eventFlags) event(found target) (event belfry.Event, err error) {
 	}
 	if f.Data != "" && !json.Valid(event.Data) {
 		return event, usagef(`--data must be JSON, as in '{"order":981}'`)
+	}
+	if event.Actions, err = f.actions(); err != nil {
+		return event, err
 	}
 	if event.DeliverAt, err = parseInstant("--deliver-at", f.DeliverAt); err != nil {
 		return event, err

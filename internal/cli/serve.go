@@ -85,7 +85,7 @@ func (serveCommand) Help() string {
     BELFRY_POSTGRES_URL, BELFRY_REDIS_URL   for a cluster, or
     BELFRY_DATA_DIR                         for a single node
 
-SIGTERM or SIGINT starts a drain, and a second one ends the process at once. SIGHUP reads the apps' credentials and origins again. docs/configuration.md has every setting.`
+SIGTERM or SIGINT starts a drain, and a second one ends the process at once. SIGHUP reads the apps' credentials, origins and categories again. docs/configuration.md has every setting.`
 }
 
 func (c serveCommand) Run(ctx context.Context, system *System) error {
