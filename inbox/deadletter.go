@@ -25,8 +25,12 @@ type DeadLetter struct {
 	// are unknown. Users is not read back.
 	Tenant string
 	Users  []string
+	// Exact says that the letter is about Users alone. An erasure searches any other
+	// letter from a source for the name. It is not read back.
+	Exact bool
 
-	Payload []byte
+	Payload  []byte
+	Envelope Envelope
 	// EventID is the id under which a replay publishes an event that has none,
 	// or the id of a webhook's event.
 	EventID  string
@@ -34,6 +38,14 @@ type DeadLetter struct {
 	Message  string
 	Attempts int
 	TraceID  string
+}
+
+// Envelope is what a broker's message has beside its payload.
+type Envelope struct {
+	Key       string
+	Subject   string
+	Headers   map[string]string
+	Tombstone bool
 }
 
 // DeadLetterQuery asks for one page of an app's letters. A zero Tenant or ID

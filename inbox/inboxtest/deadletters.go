@@ -2,17 +2,20 @@ package inboxtest
 
 import (
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
 var letterTests = []test{
 	{"dead letters are kept once, and per app", deadLetters},
 	{"a replayed letter goes with its event's retraction", retractedLetters},
+	{"an erasure finds a letter of any shape that names its user or tenant", foreignLetters},
 }
 
 func letter(key, tenant string, users ...string) inbox.DeadLetter {
 	return inbox.DeadLetter{
 		App: "shop", Source: "stream:orders", Key: key, Tenant: tenant, Users: users, Payload: []byte("{bad\x00\xff " + key),
 		EventID: "id-" + key, Reason: "malformed_json", Message: "at \x00\xff", Attempts: 3, TraceID: "abc",
+		Envelope: inbox.Envelope{Key: "\xff", Subject: "s", Headers: map[string]string{"h": "\x00\xff"}, Tombstone: true},
 	}
 }
 
@@ -78,4 +81,41 @@ func retractedLetters(f *fixture) {
 	f.must(f.store.MarkReplayed(f.ctx, "shop", letters[1].ID, corrected))
 	equal(f, "the letters' content", f.tablesWith("secret"), nil)
 	equal(f, "letters", f.rows("belfry_dead_letters"), 1)
+}
+
+func foreignLetters(f *fixture) {
+	const aliceInside = `{"assignee": "alice"}`
+	given := []inbox.DeadLetter{
+		{Key: "a page's worth", Payload: make([]byte, 4<<20)},
+		{Key: "payload", Payload: []byte(aliceInside)},
+		{Key: "default tenant", Tenant: identity.DefaultTenant, Payload: []byte(aliceInside)},
+		{Key: "her tenant", Tenant: "acme", Payload: []byte(aliceInside)},
+		{Key: "key", Envelope: inbox.Envelope{Key: "alice"}},
+		{Key: "subject", Envelope: inbox.Envelope{Subject: "notify.alice"}},
+		{Key: "header", Envelope: inbox.Envelope{Headers: map[string]string{"ce_subject": "alice"}}},
+		{Key: "other tenant", Tenant: "other", Payload: []byte(aliceInside)},
+		{Key: "exact", Tenant: identity.DefaultTenant, Users: []string{"alice"}, Exact: true, Payload: []byte(aliceInside)},
+		{Key: "other user", Payload: []byte(`{"org": "acme", "assignee": "malice"}`)},
+	}
+	for i := range given {
+		given[i].App, given[i].EventID = "shop", given[i].Key
+	}
+	f.must(f.store.AddDeadLetters(f.ctx, append(given, inbox.DeadLetter{App: "blog", Key: "k", Payload: []byte(aliceInside)})))
+	left := func() (keys []string) {
+		for query, more := (inbox.DeadLetterQuery{App: "shop"}), true; more; {
+			var page []inbox.DeadLetter
+			page, more = f.letters(query)
+			for _, letter := range page {
+				keys, query.After = append(keys, letter.EventID), letter.ID
+			}
+		}
+		return keys
+	}
+	f.eraseUser(alice)
+	equal(f, "after the user", left(), []string{"a page's worth", "other tenant", "exact", "other user"})
+	f.eraseTenant(acme)
+	equal(f, "after the tenant", left(), []string{"a page's worth", "other tenant", "exact"})
+	f.eraseTenant(identity.Tenant{App: "shop", Name: identity.DefaultTenant})
+	equal(f, "after the default tenant", left(), []string{"other tenant"})
+	equal(f, "letters, with the other app's", f.rows("belfry_dead_letters"), 2)
 }

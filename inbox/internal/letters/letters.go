@@ -53,9 +53,13 @@ func Add(tx sqldb.Tx, event int64, job []byte, letter *inbox.DeadLetter) error {
 	if identity.CheckName(letter.Tenant) == nil {
 		tenantKey = identity.Tenant{App: letter.App, Name: letter.Tenant}.Key()
 	}
+	var exact int64
+	if letter.Exact {
+		exact = 1
+	}
 	ids, err := sqldb.Column[int64](tx, "insert_letter", ledger.Digest(letter.App+":"+letter.Key), letter.App, tenantKey,
 		ledger.Blob(letter.Source), ledger.Blob(letter.EventID), ledger.Blob(letter.Reason), ledger.Blob(letter.Message), ledger.Blob(letter.TraceID),
-		letter.Payload, int64(letter.Attempts), tx.Now(), event, job)
+		letter.Payload, int64(letter.Attempts), tx.Now(), event, job, encodeEnvelope(letter.Envelope), exact)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
@@ -77,7 +81,11 @@ func (s Store) ListDeadLetters(ctx context.Context, query inbox.DeadLetterQuery)
 	err = s.DB.Snapshot(ctx, "list_dead_letters", func(tx sqldb.Snapshot) (err error) {
 		ids := []int64{query.ID}
 		if query.ID == 0 {
-			if ids, more, err = letterPage(tx, &query); err != nil {
+			statement, owner := "letters_of_app", query.App
+			if query.Tenant != "" {
+				statement, owner = "letters_of_tenant", identity.Tenant{App: query.App, Name: query.Tenant}.Key()
+			}
+			if ids, more, err = letterPage(tx, statement, owner, query.After, cmp.Or(query.Limit, defaultPage)); err != nil {
 				return err
 			}
 		}
@@ -89,12 +97,8 @@ func (s Store) ListDeadLetters(ctx context.Context, query inbox.DeadLetterQuery)
 	}), more, err
 }
 
-func letterPage(reader sqldb.Reader, query *inbox.DeadLetterQuery) (ids []int64, more bool, err error) {
-	statement, owner := "letters_of_app", query.App
-	if query.Tenant != "" {
-		statement, owner = "letters_of_tenant", identity.Tenant{App: query.App, Name: query.Tenant}.Key()
-	}
-	limit, total := cmp.Or(query.Limit, defaultPage), 0
+func letterPage(reader sqldb.Reader, statement, owner string, after int64, limit int) (ids []int64, more bool, err error) {
+	total := 0
 	err = reader.Query(statement, func(row sqldb.Row) error {
 		var id int64
 		var size int
@@ -103,7 +107,7 @@ func letterPage(reader sqldb.Reader, query *inbox.DeadLetterQuery) (ids []int64,
 			ids, total = append(ids, id), total+size
 		}
 		return err
-	}, owner, query.After, int64(limit)+1)
+	}, owner, after, int64(limit)+1)
 	return ids, more, err
 }
 
@@ -111,13 +115,16 @@ func readLetters(reader sqldb.Reader, ids []int64) ([]inbox.DeadLetter, error) {
 	var letters []inbox.DeadLetter
 	err := reader.Query("letters", func(row sqldb.Row) error {
 		var (
-			letter                                  inbox.DeadLetter
-			failedAt, replayedAt                    int64
-			tenant                                  string
-			source, eventID, reason, message, trace []byte
+			letter                                            inbox.DeadLetter
+			failedAt, replayedAt                              int64
+			tenant                                            string
+			source, eventID, reason, message, trace, envelope []byte
 		)
 		err := row.Scan(&letter.ID, &failedAt, &replayedAt, &letter.Attempts, &letter.App, &tenant,
-			&source, &eventID, &reason, &message, &trace, &letter.Payload)
+			&source, &eventID, &reason, &message, &trace, &letter.Payload, &envelope)
+		if err == nil {
+			letter.Envelope, err = decodeEnvelope(envelope)
+		}
 		letter.FailedAt, letter.Tenant = ledger.Instant(failedAt), ledger.TenantKeyed(tenant).Name
 		if replayedAt != 0 {
 			letter.ReplayedAt = ledger.Instant(replayedAt)

@@ -62,6 +62,9 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 		return false, err
 	}
 	s.erased(news)
+	if err := letters.EraseMentionsOfUser(ctx, s.DB, id); err != nil {
+		return false, err
+	}
 	return tasks.InChunks(ctx, s.DB, eraseBudget, func(size int64) (bool, error) {
 		if more, err := s.clearScope(ctx, from.Scope, size); more || err != nil || actor == nil {
 			return more, err
@@ -119,6 +122,9 @@ func (s Store) clearScope(ctx context.Context, scope []byte, size int64) (more b
 // passed what was stored since it began, so another follows it.
 func (s Store) EraseTenant(ctx context.Context, tenant identity.Tenant) (done bool, err error) {
 	deadline := time.Now().Add(eraseBudget)
+	if err := letters.EraseMentionsOfTenant(ctx, s.DB, tenant); err != nil {
+		return false, err
+	}
 	for range 2 {
 		var begun []string
 		err = s.DB.Write(ctx, "begin_erasure", func(tx sqldb.Tx) (err error) {

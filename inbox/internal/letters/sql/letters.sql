@@ -1,7 +1,8 @@
 -- name: insert_letter
-INSERT INTO belfry_dead_letters (digest, app, tenant, source, event_id, reason, message, trace_id, payload, attempts, failed_at, event, job)
+INSERT INTO belfry_dead_letters (digest, app, tenant, source, event_id, reason, message, trace_id, payload, attempts, failed_at, event, job,
+    envelope, exact)
 VALUES ($1::bytea, $2::text, nullif($3::text, ''), $4::bytea, $5::bytea, $6::bytea, $7::bytea, $8::bytea, $9::bytea,
-    $10::bigint, $11::bigint, nullif($12::bigint, 0), $13::bytea)
+    $10::bigint, $11::bigint, nullif($12::bigint, 0), $13::bytea, $14::bytea, $15::bigint)
 ON CONFLICT (digest) DO NOTHING
 RETURNING id;
 
@@ -9,13 +10,18 @@ RETURNING id;
 INSERT INTO belfry_dead_letter_users (letter, digest) SELECT $1::bigint, r.digest FROM unnest($2::bytea[]) AS r (digest);
 
 -- name: letters_of_app
-SELECT id, coalesce(length(payload), 0) FROM belfry_dead_letters WHERE app = $1::text AND id + 0 > $2::bigint
+SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE app = $1::text AND id + 0 > $2::bigint
     AND replayed_at = 0
 ORDER BY id + 0 LIMIT $3::bigint;
 
 -- name: letters_of_tenant
-SELECT id, coalesce(length(payload), 0) FROM belfry_dead_letters WHERE tenant = $1::text AND id + 0 > $2::bigint
+SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE tenant = $1::text AND id + 0 > $2::bigint
     AND replayed_at = 0
+ORDER BY id + 0 LIMIT $3::bigint;
+
+-- name: inexact_letters
+SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE app = $1::text AND id + 0 > $2::bigint
+    AND exact = 0 AND coalesce(length(job), 0) = 0
 ORDER BY id + 0 LIMIT $3::bigint;
 
 -- name: all_letters_of_tenant
@@ -31,7 +37,7 @@ SELECT id FROM belfry_dead_letters WHERE event = $1::bigint LIMIT $2::bigint;
 SELECT id, failed_at FROM belfry_dead_letters WHERE id > 0 ORDER BY id LIMIT $1::bigint;
 
 -- name: letters
-SELECT id, failed_at, replayed_at, attempts, app, coalesce(tenant, ''), source, event_id, reason, message, trace_id, payload
+SELECT id, failed_at, replayed_at, attempts, app, coalesce(tenant, ''), source, event_id, reason, message, trace_id, payload, envelope
 FROM belfry_dead_letters WHERE id = ANY($1::bigint[]);
 
 -- name: lock_letter
