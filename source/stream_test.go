@@ -120,6 +120,18 @@ func TestStreamGroupIsRecreated(t *testing.T) {
 	expect(t, acquire(t, opened), "3")
 }
 
+func TestStreamStartsAtTheLatestOnlyOnce(t *testing.T) {
+	t.Parallel()
+	s := newStream(t, testenv.RedisURL(t), "orders")
+	opened := openBroker(t, "start: latest, stream: "+s.key+", redis_url: '"+s.url+"'", roomy)
+	s.add(t, "old")
+	must(t, acquire(t, opened).Release(t.Context()))
+	s.add(t, "new")
+	if entry := expect(t, acquire(t, opened), "new")[0]; entry.Subject != s.key || entry.Inherited {
+		t.Errorf("got %+v", entry)
+	}
+}
+
 func TestStreamEntryWithoutAnEventShowsItsFields(t *testing.T) {
 	t.Parallel()
 	s := newStream(t, testenv.RedisURL(t), "orders")

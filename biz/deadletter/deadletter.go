@@ -5,61 +5,104 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/belfry-gateway/belfry/biz/document"
 	"github.com/belfry-gateway/belfry/biz/event"
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
+	"github.com/belfry-gateway/belfry/internal/trace"
 )
 
 // Replayer may be used concurrently.
 type Replayer struct {
 	Letters   inbox.DeadLetters
 	Publisher *publish.Publisher
+	// Translator returns the one with a source's map of today, or else a plain one.
+	Translator func(app, source string) *translate.Translator
 }
 
-// Replay publishes the letter's event, or corrected unless that is empty, and
-// returns its id. The letter is kept, marked, so that a repeat gets the same answer.
-func (r *Replayer) Replay(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) (string, inbox.Outcome) {
-	if corrected = document.Trim(corrected); letter.Source != inbox.SourceWebhook {
-		return r.publish(ctx, letter, corrected, options)
-	}
-	if len(corrected) > 0 {
-		return letter.EventID, inbox.Outcome{Err: errs.MalformedRequest.New("this dead letter is a webhook, so its replay takes no body")}
-	}
-	return letter.EventID, r.mark(ctx, letter, nil, inbox.Outcome{Status: inbox.StatusQueued, Replayed: !letter.ReplayedAt.IsZero()})
+// Replayed is the outcome of a letter's first event, or of the first that failed.
+type Replayed struct {
+	inbox.Outcome
+	EventID string
+	// Events is how many the letter became.
+	Events int
 }
 
-// mark records a replay that succeeded, and returns its outcome.
-func (r *Replayer) mark(ctx context.Context, letter *inbox.DeadLetter, stored *inbox.Event, outcome inbox.Outcome) inbox.Outcome {
-	if outcome.Err != nil {
-		return outcome
+// Replay publishes the letter's events, or corrected unless that is empty. The
+// letter is kept, marked, so that a repeat gets the same answer.
+func (r *Replayer) Replay(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) Replayed {
+	corrected = document.Trim(corrected)
+	if letter.Source == inbox.SourceWebhook {
+		if len(corrected) > 0 {
+			return failed(errs.MalformedRequest.New("this dead letter is a webhook, so its replay takes no body"))
+		}
+		outcome := inbox.Outcome{Status: inbox.StatusQueued, Replayed: !letter.ReplayedAt.IsZero()}
+		return r.mark(ctx, letter, nil, Replayed{Outcome: outcome, EventID: letter.EventID})
 	}
-	if err := r.Letters.MarkReplayed(ctx, letter.App, letter.ID, stored); err != nil {
-		return inbox.Outcome{Err: fmt.Errorf("mark the dead letter as replayed: %w", err)}
+	events, err := r.read(ctx, letter, corrected, options)
+	if err != nil {
+		return failed(err)
 	}
-	return outcome
+	return r.publish(ctx, letter, events)
 }
 
-func (r *Replayer) publish(ctx context.Context, letter *inbox.DeadLetter, raw []byte, options event.Options) (string, inbox.Outcome) {
-	if len(raw) == 0 {
-		// The original came from a source, whose unknown fields are ignored.
-		raw, options.Lenient = letter.Payload, true
-	}
+func failed(err error) Replayed { return Replayed{Outcome: inbox.Outcome{Err: err}} }
+
+func (r *Replayer) read(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) ([]*event.Event, error) {
 	options.DefaultID = cmp.Or(letter.EventID, "dead-letter:"+strconv.FormatInt(letter.ID, 10))
-	parsed, err := event.Parse(raw, options)
-	switch {
-	case err != nil:
-		return "", inbox.Outcome{Err: err}
-	case parsed.Live && !letter.ReplayedAt.IsZero():
+	if len(corrected) > 0 {
+		parsed, err := event.Parse(corrected, options)
+		return []*event.Event{parsed}, err
+	}
+	message := translate.Message{Envelope: letter.Envelope, Payload: letter.Payload, ID: options.DefaultID}
+	result, err := r.Translator(letter.App, letter.Source).One(ctx, options.App, message)
+	if err = cmp.Or(err, result.Err); err != nil {
+		return nil, err
+	}
+	if len(result.Events) == 0 {
+		// A wrong select must not discard the letter.
+		return nil, errs.MapFailed.New("the source now makes no event of this message; if that is right, delete the dead letter")
+	}
+	events := make([]*event.Event, len(result.Events))
+	for i, each := range result.Events {
+		if events[i] = each.Event; each.Traceparent == "" && trace.ID(options.Traceparent) != "" {
+			each.Traceparent, each.Tracestate = options.Traceparent, trace.State(options.Tracestate)
+		}
+	}
+	return events, nil
+}
+
+func (r *Replayer) publish(ctx context.Context, letter *inbox.DeadLetter, events []*event.Event) Replayed {
+	first, count := events[0], len(events)
+	if !letter.ReplayedAt.IsZero() {
 		// No id keeps a live event from repeating.
-		return parsed.ID, inbox.Outcome{Status: inbox.StatusSent, Recipients: len(parsed.Users), Replayed: true}
+		events = slices.DeleteFunc(events, func(each *event.Event) bool { return each.Live })
 	}
+	replayed := Replayed{EventID: first.ID, Events: count, Outcome: inbox.Outcome{Status: inbox.StatusSent, Recipients: len(first.Users), Replayed: true}}
 	var stored *inbox.Event
-	if !parsed.Live {
-		stored = &parsed.Event
+	for i, outcome := range r.Publisher.Publish(ctx, events) {
+		if outcome.Err != nil {
+			return Replayed{Outcome: outcome, EventID: events[i].ID}
+		}
+		if events[i] == first {
+			replayed.Outcome = outcome
+		}
+		if stored == nil && !events[i].Live {
+			stored = &events[i].Event
+		}
 	}
-	return parsed.ID, r.mark(ctx, letter, stored, r.Publisher.Publish(ctx, []*event.Event{parsed})[0])
+	return r.mark(ctx, letter, stored, replayed)
+}
+
+// mark records a replay that succeeded.
+func (r *Replayer) mark(ctx context.Context, letter *inbox.DeadLetter, stored *inbox.Event, replayed Replayed) Replayed {
+	if err := r.Letters.MarkReplayed(ctx, letter.App, letter.ID, stored); err != nil {
+		replayed.Outcome = inbox.Outcome{Err: fmt.Errorf("mark the dead letter as replayed: %w", err)}
+	}
+	return replayed
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"net/url"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -17,6 +19,23 @@ import (
 // Attribute is a header of a CloudEvent in binary mode, less its protocol's
 // prefix and escaping.
 type Attribute struct{ Name, Value string }
+
+var (
+	quotedString = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"$`)
+	quotedPair   = regexp.MustCompile(`\\(.)`)
+)
+
+// UnescapeAttribute reads the value of a ce- header, as HTTP and NATS have them.
+func UnescapeAttribute(value string) string {
+	if quoted := quotedString.FindStringSubmatch(value); quoted != nil {
+		value = quotedPair.ReplaceAllString(quoted[1], "$1")
+	}
+	if decoded, err := url.PathUnescape(value); err == nil {
+		return decoded
+	}
+	// The official Go SDK encodes nothing, and sends "50% off" as it is.
+	return value
+}
 
 // Binary is a CloudEvent whose attributes are a message's headers, and whose
 // data is its body.

@@ -3,8 +3,6 @@ package handler
 import (
 	"bytes"
 	"context"
-	"net/url"
-	"regexp"
 
 	"github.com/cloudwego/hertz/pkg/app"
 
@@ -16,11 +14,6 @@ const (
 	structuredType  = "application/cloudevents"
 	batchType       = "application/cloudevents-batch"
 	attributePrefix = "ce-"
-)
-
-var (
-	quotedString = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"$`)
-	quotedPair   = regexp.MustCompile(`\\(.)`)
 )
 
 func hasPrefix(text []byte, prefix string) bool {
@@ -42,19 +35,8 @@ func (api *API) readEvent(ctx context.Context, c *app.RequestContext) ([]byte, e
 	binary := event.Binary{ContentType: string(c.ContentType()), Data: body}
 	c.Request.Header.VisitAll(func(name, value []byte) {
 		if hasPrefix(name, attributePrefix) {
-			binary.Attributes = append(binary.Attributes, event.Attribute{Name: string(name[len(attributePrefix):]), Value: decodeAttribute(string(value))})
+			binary.Attributes = append(binary.Attributes, event.Attribute{Name: string(name[len(attributePrefix):]), Value: event.UnescapeAttribute(string(value))})
 		}
 	})
 	return binary.Structured(api.Limits)
-}
-
-func decodeAttribute(value string) string {
-	if quoted := quotedString.FindStringSubmatch(value); quoted != nil {
-		value = quotedPair.ReplaceAllString(quoted[1], "$1")
-	}
-	if decoded, err := url.PathUnescape(value); err == nil {
-		return decoded
-	}
-	// The official Go SDK encodes nothing, and sends "50% off" as it is.
-	return value
 }

@@ -75,6 +75,11 @@ func deadLetterModel(letter *inbox.DeadLetter) model.DeadLetter {
 		FailedAt: letter.FailedAt.UTC(),
 		Tenant:   letter.Tenant,
 		TraceID:  letter.TraceID,
+		Key:      letter.Envelope.Key,
+		Subject:  letter.Envelope.Subject,
+	}
+	if len(letter.Envelope.Headers) > 0 {
+		shown.Headers = &letter.Envelope.Headers
 	}
 	if !utf8.Valid(letter.Payload) {
 		shown.PayloadBase64 = &letter.Payload
@@ -95,8 +100,12 @@ func (api *API) ReplayDeadLetter(ctx context.Context, c *app.RequestContext, id 
 	if err != nil {
 		return err
 	}
-	eventID, outcome := api.Replayer.Replay(ctx, &letter, corrected, api.parseOptions(ctx, c, model.PublishEventParams{}))
-	return replyPublished(ctx, c, eventID, outcome)
+	replayed := api.Replayer.Replay(ctx, &letter, corrected, api.parseOptions(ctx, c, model.PublishEventParams{}))
+	result := publishResult(replayed.EventID, replayed.Outcome)
+	if replayed.Events > 0 {
+		result.Events = &replayed.Events
+	}
+	return replyResult(ctx, c, result, replayed.Outcome)
 }
 
 // DeleteDeadLetter deletes a dead letter.

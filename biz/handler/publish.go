@@ -147,8 +147,12 @@ func explainOutcome(call *middleware.Call, id string, outcome inbox.Outcome) *er
 }
 
 func replyPublished(ctx context.Context, c *app.RequestContext, id string, outcome inbox.Outcome) error {
+	return replyResult(ctx, c, publishResult(id, outcome), outcome)
+}
+
+func replyResult(ctx context.Context, c *app.RequestContext, result model.PublishResult, outcome inbox.Outcome) error {
 	if outcome.Err != nil {
-		replyRefusal(ctx, c, explainOutcome(middleware.CallOf(ctx), id, outcome))
+		replyRefusal(ctx, c, explainOutcome(middleware.CallOf(ctx), result.ID, outcome))
 		return nil
 	}
 	if outcome.Replayed {
@@ -162,7 +166,7 @@ func replyPublished(ctx context.Context, c *app.RequestContext, id string, outco
 		status = http.StatusOK
 	default:
 	}
-	return reply(c, status, publishResult(id, outcome))
+	return reply(c, status, result)
 }
 
 func publishResult(id string, outcome inbox.Outcome) model.PublishResult {

@@ -1,30 +1,52 @@
 package ingest
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"time"
 
-	"github.com/belfry-gateway/belfry/biz/event"
+	"github.com/belfry-gateway/belfry/biz/translate"
+	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
-	"github.com/belfry-gateway/belfry/internal/routine"
 	"github.com/belfry-gateway/belfry/source"
 )
 
-// batch is the entries of one fetch, and what is to be done about each.
+// A fetch is split where its events pass these, since a map can make many events
+// of each message, and take long over it.
+const (
+	batchEvents = 4000
+	batchBytes  = 8 << 20
+	batchTime   = time.Second
+)
+
+// batch is entries that are settled and acknowledged together.
 type batch struct {
-	entries   []source.Entry
+	entries []source.Entry
+	// messages has one for each entry, and items one for each of their events.
+	messages  []message
 	items     []item
+	bytes     int
 	fetchedAt time.Time
 }
 
-// item is settled once it has an outcome.
-type item struct {
+// message is what is to be done about an entry.
+type message struct {
 	*source.Entry
 	// derivedID names the entry: it is the id of an event that has none, and
 	// the key of a dead letter.
 	derivedID string
-	event     *event.Event
+	translate.Result
+
+	outcome  outcome
+	attempts int
+}
+
+// item is an event to publish. It is settled once it has an outcome.
+type item struct {
+	translate.Event
+	// message is an index into the batch's.
+	message int
 
 	outcome outcome
 	// attempts counts the failures that the event may have caused, and err is the last.
@@ -32,57 +54,74 @@ type item struct {
 	err      error
 }
 
-func (c *Consumer) parse(entries []source.Entry) *batch {
-	b := &batch{entries: entries, items: make([]item, len(entries)), fetchedAt: time.Now()}
+// parse passes on the entries of one fetch, as one batch or more.
+func (c *Consumer) parse(ctx context.Context, entries []source.Entry, pass func(*batch) bool) error {
+	fetchedAt, messages := time.Now(), make([]translate.Message, len(entries))
 	for i := range entries {
-		it := &b.items[i]
-		it.Entry, it.derivedID = &entries[i], deriveID(c.options.Settings.Name, &entries[i])
-		if it.Trimmed {
-			it.outcome = outcomeTrimmed
+		messages[i] = c.messageOf(&entries[i])
+	}
+	b, begun := &batch{fetchedAt: fetchedAt}, fetchedAt
+	for result, err := range c.options.Translator.Each(ctx, c.options.App, messages) {
+		if err != nil {
+			return err
+		}
+		n := len(b.messages)
+		b.add(&entries[n], messages[n].ID, result)
+		if n++; n < len(entries) && len(b.items) < batchEvents && b.bytes < batchBytes && time.Since(begun) < batchTime {
 			continue
 		}
-		it.event, it.err = c.validate(it)
-		switch {
-		case !c.wants(it):
-			it.outcome = outcomeFiltered
-		case it.err != nil:
-			it.outcome, it.attempts = outcomeDead, 1
-		case it.event.Live && (it.Redelivered || it.Inherited):
-			it.outcome = outcomeDropped
-		default:
-			it.event.ArrivedAt = b.fetchedAt
+		if b.entries, entries, messages = entries[:n:n], entries[n:], messages[n:]; !pass(b) {
+			break
 		}
+		b, begun = &batch{fetchedAt: fetchedAt}, time.Now()
 	}
-	return b
+	return nil
 }
 
-func (c *Consumer) validate(it *item) (parsed *event.Event, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			routine.Report(c.log, "ingest", cause)
-			err = errPanicked
-		}
-	}()
+func (c *Consumer) messageOf(entry *source.Entry) translate.Message {
+	m := translate.Message{Envelope: envelopeOf(entry), Payload: entry.Payload, ID: deriveID(c.options.Settings.Name, entry)}
 	switch {
-	case it.Size > len(it.Payload):
-		return nil, errs.EventTooLarge.New("the entry is %d bytes; only its first %d are kept", it.Size, len(it.Payload))
-	case it.Defect != "":
-		return nil, errs.MissingField.New("%s", it.Defect)
+	case entry.Size > len(entry.Payload):
+		m.Err = errs.EventTooLarge.New("the entry is %d bytes; only its first %d are kept", entry.Size, len(entry.Payload))
+	case entry.Defect != "" && (c.options.Settings.Map == "" || len(entry.Payload) == 0):
+		// A map can make an event of what is none, such as a stream entry's fields.
+		m.Err = errs.MissingField.New("%s", entry.Defect)
 	}
-	return event.Parse(it.Payload, event.Options{App: c.options.App, Limits: c.options.Limits, DefaultID: it.derivedID, Lenient: true})
+	return m
 }
 
-// wants applies the type filter to invalid events too: a stream that is shared
-// with other consumers has entries that were never meant as notifications.
-func (c *Consumer) wants(it *item) bool {
-	if it.err == nil {
-		return c.options.Settings.Accepts(it.event.Type)
+func envelopeOf(entry *source.Entry) inbox.Envelope {
+	return inbox.Envelope{Key: entry.Key, Subject: entry.Subject, Headers: entry.Headers, Tombstone: entry.Tombstone}
+}
+
+func (b *batch) add(entry *source.Entry, derivedID string, result translate.Result) {
+	m := message{Entry: entry, derivedID: derivedID, Result: result, outcome: outcomeFiltered}
+	switch {
+	case entry.Trimmed:
+		m.outcome, m.Result = outcomeTrimmed, translate.Result{}
+	case result.Err != nil:
+		m.outcome, m.attempts = outcomeDead, 1
 	}
-	if len(c.options.Settings.Types) == 0 {
-		return true
+	for _, each := range m.Events {
+		it := item{Event: each, message: len(b.messages)}
+		if it.ArrivedAt = b.fetchedAt; it.Live && (entry.Redelivered || entry.Inherited) {
+			it.outcome = outcomeDropped
+		}
+		b.items, b.bytes = append(b.items, it), b.bytes+len(each.JSON)
 	}
-	eventType := salvage(it.Payload).eventType
-	return eventType == "" || c.options.Settings.Accepts(eventType)
+	b.messages = append(b.messages, m)
+}
+
+// conclude gives each message the weightiest outcome of its events.
+func (b *batch) conclude() {
+	for i := range b.items {
+		it := &b.items[i]
+		m := &b.messages[it.message]
+		if it.outcome == outcomeDead && m.Err == nil {
+			m.Err, m.attempts = it.err, it.attempts
+		}
+		m.outcome = max(m.outcome, it.outcome)
+	}
 }
 
 // deriveID covers the content, because a stream or table that is made anew uses
@@ -90,6 +129,9 @@ func (c *Consumer) wants(it *item) bool {
 func deriveID(sourceName string, entry *source.Entry) string {
 	hash := sha256.New()
 	hash.Write([]byte(sourceName + "\x00"))
+	if entry.Scope != "" {
+		hash.Write([]byte(entry.Scope + "\x00"))
+	}
 	hash.Write(entry.Payload)
 	return entry.Position + ":" + hex.EncodeToString(hash.Sum(nil)[:16])
 }

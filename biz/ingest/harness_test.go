@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/routine"
@@ -26,6 +27,9 @@ import (
 // grants every lease, unless sourceErr is set.
 type world struct {
 	settings config.Source
+	// source, unless nil, is read in place of the world's own log.
+	source source.Source
+	logged lockedText
 
 	mu             sync.Mutex
 	entries        []source.Entry
@@ -38,6 +42,23 @@ type world struct {
 	known         map[string]inbox.Fingerprint
 	delivered     []string
 	letters       []inbox.DeadLetter
+}
+
+type lockedText struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *lockedText) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *lockedText) count(fragment string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Count(l.text.String(), fragment)
 }
 
 func newWorld(payloads ...string) *world {
@@ -75,12 +96,14 @@ func (w *world) with(change func()) {
 
 // start starts one more replica.
 func (w *world) start(t *testing.T) *Consumer {
-	log := slog.New(slog.DiscardHandler)
+	log := slog.New(slog.NewTextHandler(&w.logged, nil))
+	translator := translate.New(w.settings, &config.Default().Limits, log)
+	t.Cleanup(func() { translator.Close() })
 	metrics := prometheus.NewRegistry()
 	publisher := publish.New(publish.Options{Store: w, Live: w, GroupEvents: 1000, Writers: 2, Logger: log, Metrics: metrics})
 	t.Cleanup(publisher.Stop)
 	consumer := Start(Options{
-		Source: w, Lease: source.DefaultLease, Settings: w.settings, App: config.NewApp("shop"), Limits: &config.Default().Limits,
+		Source: cmp.Or[source.Source](w.source, w), Lease: source.DefaultLease, Settings: w.settings, App: config.NewApp("shop"), Translator: translator,
 		Publisher: publisher, DeadLetters: w, Logger: log, Metrics: metrics,
 	})
 	t.Cleanup(consumer.Stop)

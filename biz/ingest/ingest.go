@@ -21,6 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/belfry-gateway/belfry/biz/event"
+	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/routine"
@@ -51,8 +52,8 @@ type Options struct {
 	Lease    time.Duration
 	Settings config.Source
 	App      *config.App
-	Limits   *config.Limits
 
+	Translator  *translate.Translator
 	Publisher   Publisher
 	DeadLetters LetterAdder
 	Logger      *slog.Logger
@@ -67,7 +68,12 @@ type Consumer struct {
 	metrics *metrics
 	tasks   *routine.Group
 
+	streak          streak
+	warnOfAnonymous sync.Once
+
 	health atomic.Int32
+	// downUntil keeps the lanes that work from hiding one that keeps failing.
+	downUntil atomic.Pointer[time.Time]
 	// probed is closed once health is known.
 	probed chan struct{}
 	once   sync.Once
@@ -105,31 +111,44 @@ func (c *Consumer) Up() bool { return c.health.Load() == healthUp }
 func (c *Consumer) Stop() { c.tasks.Stop() }
 
 func (c *Consumer) run(ctx context.Context) {
-	pauses := newBackOff()
-	for {
-		err := c.takeTurn(ctx)
-		pause := standbyPause
-		switch {
-		case ctx.Err() != nil:
-			return
-		case errors.Is(err, errStalled):
-			// Long enough for a replica that can reach the store to come first.
-			pause = 2 * standbyPause
-		case errors.Is(err, source.ErrTaken):
-			c.noteUp()
-		default:
-			if c.noteDown(err) {
-				pauses.Reset()
-			}
-			pause = pauses.NextBackOff()
+	if lanes, ok := c.options.Source.(source.Lanes); ok {
+		c.runLanes(ctx, lanes)
+		return
+	}
+	for pauses := newBackOff(); ; {
+		t, err := c.begin(ctx)
+		if err == nil {
+			err = t.work(ctx)
+			t.release(ctx, err)
 		}
-		if !routine.Sleep(ctx, pause) {
+		if !routine.Sleep(ctx, c.pauseAfter(ctx, err, pauses)) {
 			return
 		}
 	}
 }
 
+// pauseAfter notes what ended or refused a turn, and returns the wait before the next.
+func (c *Consumer) pauseAfter(ctx context.Context, err error, pauses *backoff.ExponentialBackOff) time.Duration {
+	switch {
+	case ctx.Err() != nil, errors.Is(err, errRevoked):
+	case errors.Is(err, errStalled):
+		// Long enough for a replica that can reach the store to come first.
+		return 2 * standbyPause
+	case errors.Is(err, source.ErrTaken):
+		c.noteUp()
+	default:
+		if c.noteDown(err) {
+			pauses.Reset()
+		}
+		return pauses.NextBackOff()
+	}
+	return standbyPause
+}
+
 func (c *Consumer) noteUp() {
+	if until := c.downUntil.Load(); until != nil && time.Now().Before(*until) {
+		return
+	}
 	if c.health.Swap(healthUp) == healthDown {
 		c.log.Info("a source is back")
 	}
@@ -138,6 +157,9 @@ func (c *Consumer) noteUp() {
 
 // noteDown reports whether this is news.
 func (c *Consumer) noteDown(err error) bool {
+	if _, ok := c.options.Source.(source.Lanes); ok {
+		c.downUntil.Store(new(time.Now().Add(c.options.Lease / 2)))
+	}
 	news := c.health.Swap(healthDown) != healthDown
 	if news {
 		c.log.Error("a source is broken", "error", err)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,7 +72,12 @@ func TestWhatCanNeverBeStoredBecomesADeadLetter(t *testing.T) {
 		}
 		want := []string{
 			"id_conflict 1 default[42]", "invalid_field 1 acme[7]" + trace.ID(trace.Example), "internal 5 default[42]",
-			"event_too_large 1 default[1]", "missing_field 1 default[42]",
+			"event_too_large 1 []", "missing_field 1 default[]",
+		}
+		for i, letter := range w.letters {
+			if valid := i == 0 || i == 2; letter.Exact != valid {
+				t.Errorf("letter %d has Exact %v", i, letter.Exact)
+			}
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
@@ -201,27 +205,76 @@ func TestDerivedIDs(t *testing.T) {
 	if slices.Contains([]string{id("other", "1-0", "{}"), id("orders", "1-1", "{}"), id("orders", "1-0", "{ }")}, first) {
 		t.Error("distinct entries share an id")
 	}
+	if first == deriveID("orders", &source.Entry{Position: "1-0", Scope: "topic", Payload: []byte("{}")}) {
+		t.Error("entries of two topics share an id")
+	}
 }
 
-func TestSalvage(t *testing.T) {
-	for payload, want := range map[string]clues{
-		``:              {},
-		`{bad`:          {},
-		`["users", 42]`: {},
-		`{"type": "t"}`: {eventType: "t", tenant: "default"},
-		`{"data": {"users": ["no"], "tenant": "no"}, "Users": [42, null, "", "a", ["no"], 42], "tenant": 7}`: {tenant: "7", users: []string{"42", "a"}},
-		`{"title": "users", "users": "42", "tenant": "acme", oops`:                                           {tenant: "acme", users: []string{"42"}},
-		`{"specversion": "0.3", "subject": "42", "tenant": "acme"}`:                                          {tenant: "acme", users: []string{"42"}},
-		"\uFEFF{\"title\": \"\xff\", \"userId\": 42}":                                                        {tenant: "default", users: []string{"42"}},
-
-		`{"type": "t", "users": ["42"], "title": "say "hi"", "tenant": "acme"}`: {eventType: "t", tenant: "acme", users: []string{"42"}},
-		`{"title": 'hi', "Users": [42, "a"], "data": {"users": ["no"]}}`:        {tenant: "default", users: []string{"42", "a"}},
-		`"{\"type\": \"t\", \"tenant\": \"acme\", \"users\": [\"42\"]}"`:        {eventType: "t", tenant: "acme", users: []string{"42"}},
-		`[{"type": "t", "tenant": "acme", "users": ["42"]}]`:                    {tenant: "acme", users: []string{"42"}},
-		`{"tenant": "acme", "users": "[\"42\", 7]"}`:                            {tenant: "acme", users: []string{"42", "7"}},
-	} {
-		if got := salvage([]byte(payload)); !reflect.DeepEqual(got, want) {
-			t.Errorf("%s gave %+v, want %+v", payload, got, want)
+func TestTheSameFailureOnEveryEntryIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const foreign, failing = `{"assignee": "ana"}`, "every entry of a source fails"
+		w := newWorld(slices.Repeat([]string{foreign, foreign, foreign, foreign, durable("a")}, 2)...)
+		w.start(t)
+		w.expect(t, time.Second, "a a", 10)
+		if w.logged.count(failing) != 0 {
+			t.Error("a source that stores events counts as failing")
 		}
-	}
+		w.with(func() {
+			for range 1000 {
+				w.add(source.Entry{Payload: []byte(foreign)})
+			}
+		})
+		w.expect(t, time.Second, "a a", 1010)
+		if w.logged.count(failing) != 1 || w.logged.count("becomes a dead letter") != 12 || w.logged.count("ana") != 0 {
+			t.Errorf("the log is %s", &w.logged.text)
+		}
+	})
+}
+
+func TestAnonymousMessagesAreCountedAndWarnedOfOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		for _, payload := range []string{durable("a"), durable("b"), `{"id": "own", "type": "t", "users": ["42"], "title": "c"}`} {
+			w.add(source.Entry{Payload: []byte(payload), Anonymous: true})
+		}
+		consumer := w.start(t)
+		w.expect(t, time.Second, "a b c", 3)
+		expectMetric(t, consumer.metrics.anonymous, 2)
+		if got := w.logged.count("store it twice"); got != 1 {
+			t.Errorf("%d warnings", got)
+		}
+	})
+}
+
+func TestAFetchOfManyEventsIsSettledInParts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		thousand := "[" + strings.Repeat(durable("a")+",", 999) + durable("z") + "]"
+		w, release := newWorld(slices.Repeat([]string{thousand}, 6)...), make(chan struct{})
+		w.beforeAppend = func(events []*inbox.Event) error {
+			if strings.HasPrefix(events[0].ID, "4:") {
+				<-release
+			}
+			return nil
+		}
+		w.start(t)
+		synctest.Wait()
+		if w.acked != 4 || len(w.known) != batchEvents {
+			t.Errorf("%d entries were acknowledged, and %d events stored", w.acked, len(w.known))
+		}
+		close(release)
+		synctest.Wait()
+		if w.acked != 6 || len(w.known) != 6000 {
+			t.Errorf("%d entries were acknowledged, and %d events stored", w.acked, len(w.known))
+		}
+	})
+}
+
+func TestAMessageThatTranslatesDifferentlyIsStillARepeat(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(durable("a"))
+		w.known[deriveID(w.settings.Name, &w.entries[0])] = inbox.Fingerprint{1}
+		consumer := w.start(t)
+		w.expect(t, time.Second, "", 1)
+		expectMetric(t, consumer.metrics.outcomes[outcomeRepeated], 1)
+	})
 }

@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 
+	"github.com/belfry-gateway/belfry/biz/document"
 	"github.com/belfry-gateway/belfry/biz/failure"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/errs"
@@ -12,19 +13,10 @@ import (
 // bury writes the batch's dead letters.
 func (t *turn) bury(ctx context.Context, b *batch) error {
 	var letters []inbox.DeadLetter
-	for i := range b.items {
-		it := &b.items[i]
-		if it.outcome != outcomeDead {
-			continue
+	for i := range b.messages {
+		if m := &b.messages[i]; m.outcome == outcomeDead {
+			letters = append(letters, t.letter(m))
 		}
-		letter := t.letter(it)
-		letters = append(letters, letter)
-		details := []any{"position", it.Position, "reason", letter.Reason, "trace_id", letter.TraceID}
-		if letter.Reason == errs.Internal.Reason {
-			// A refusal's text may quote the payload, so only a fault's is logged.
-			details = append(details, "error", it.err)
-		}
-		t.log.Warn("an entry becomes a dead letter", details...)
 	}
 	if len(letters) == 0 {
 		return nil
@@ -32,28 +24,35 @@ func (t *turn) bury(ctx context.Context, b *batch) error {
 	return t.persist(ctx, func() error { return t.options.DeadLetters.AddDeadLetters(ctx, letters) })
 }
 
-func (c *Consumer) letter(it *item) inbox.DeadLetter {
-	var known clues
-	if it.event != nil {
-		known = clues{tenant: it.event.Tenant.Name, users: it.event.Users, traceparent: it.event.Traceparent}
-	} else {
-		known = salvage(it.Payload)
-	}
-	refusal := failure.Explain(it.err)
+func (c *Consumer) letter(m *message) inbox.DeadLetter {
+	refusal := failure.Explain(m.Err)
 	if refusal.Kind == errs.Internal {
-		refusal = errs.Internal.New("the gateway failed; its log has the cause under the position %s", it.Position)
+		refusal = errs.Internal.New("the gateway failed; its log has the cause under the position %s", m.Position)
 	}
-	return inbox.DeadLetter{
+	letter := inbox.DeadLetter{
 		App:      c.options.App.Name,
 		Source:   c.options.Settings.Name,
-		Key:      it.derivedID,
-		Tenant:   known.tenant,
-		Users:    known.users,
-		Payload:  it.Payload,
-		EventID:  it.derivedID,
+		Key:      m.derivedID,
+		Tenant:   m.Stated.Tenant,
+		Users:    m.Stated.Users,
+		Payload:  m.Payload,
+		Envelope: envelopeOf(m.Entry),
+		EventID:  m.derivedID,
 		Reason:   refusal.Kind.Reason,
 		Message:  refusal.Message,
-		Attempts: it.attempts,
-		TraceID:  trace.ID(known.traceparent),
+		Attempts: m.attempts,
+		TraceID:  m.traceID(),
 	}
+	// An array's other elements may be for anyone, and so may what a map left out.
+	if len(m.Events) == 1 && document.List(m.Payload) == nil {
+		letter.Tenant, letter.Users, letter.Exact = m.Events[0].Tenant.Name, m.Events[0].Users, c.options.Settings.Map == ""
+	}
+	return letter
+}
+
+func (m *message) traceID() string {
+	if len(m.Events) > 0 {
+		return trace.ID(m.Events[0].Traceparent)
+	}
+	return trace.ID(m.Stated.Traceparent)
 }

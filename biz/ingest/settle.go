@@ -12,7 +12,6 @@ import (
 	"github.com/belfry-gateway/belfry/biz/publish"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/routine"
-	"github.com/belfry-gateway/belfry/internal/trace"
 	"github.com/belfry-gateway/belfry/source"
 )
 
@@ -30,7 +29,7 @@ var errStalled = errors.New("the store has been unavailable for too long")
 func (t *turn) settle(ctx context.Context, b *batch) error {
 	waiting := make([]*item, 0, len(b.items))
 	for i := range b.items {
-		if b.items[i].outcome == "" {
+		if b.items[i].outcome == outcomeNone {
 			waiting = append(waiting, &b.items[i])
 		}
 	}
@@ -45,6 +44,7 @@ func (t *turn) settle(ctx context.Context, b *batch) error {
 			return err
 		}
 	}
+	b.conclude()
 	if err := t.bury(ctx, b); err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (t *turn) settle(ctx context.Context, b *batch) error {
 // runLength keeps a live event apart, as the publisher would let it overtake
 // events that are to be tried again.
 func runLength(items []*item) int {
-	if live := slices.IndexFunc(items, func(it *item) bool { return it.event.Live }); live >= 0 {
+	if live := slices.IndexFunc(items, func(it *item) bool { return it.Live }); live >= 0 {
 		return max(live, 1)
 	}
 	return len(items)
@@ -75,7 +75,7 @@ func (t *turn) persist(ctx context.Context, try func() error) error {
 		if tries == 1 && ctx.Err() == nil {
 			t.log.Warn("a source is paused until its events can be stored", "error", err)
 		}
-		if time.Since(started) > stallLimit {
+		if _, holds := t.reader.(source.Holder); !holds && time.Since(started) > stallLimit {
 			return errStalled
 		}
 		t.metrics.retries.Inc()
@@ -88,10 +88,10 @@ func (t *turn) persist(ctx context.Context, try func() error) error {
 func (t *turn) publish(ctx context.Context, items []*item) (again []*item, err error) {
 	events := make([]*event.Event, len(items))
 	for i, it := range items {
-		events[i] = it.event
+		events[i] = it.Event.Event
 	}
 	for i, result := range t.options.Publisher.Publish(ctx, events) {
-		if items[i].note(result); items[i].outcome == "" {
+		if items[i].note(result); items[i].outcome == outcomeNone {
 			again, err = append(again, items[i]), result.Err
 		}
 	}
@@ -104,32 +104,13 @@ func (it *item) note(result inbox.Outcome) {
 		it.outcome = outcomeRepeated
 	case result.Err == nil:
 		it.outcome = outcomePublished
+	case it.Derived && errors.Is(result.Err, inbox.ErrIDConflict):
+		// The same message has been stored, through an earlier map or one that reads the clock.
+		it.outcome = outcomeRepeated
 	case !publish.IsTransient(result.Err):
 		it.attempts, it.err = it.attempts+1, result.Err
 		if it.attempts == maxAttempts || failure.Explain(it.err).Kind.Status < http.StatusInternalServerError {
 			it.outcome = outcomeDead
 		}
-	}
-}
-
-func (t *turn) report(b *batch) {
-	var slow *event.Event
-	took, trimmed := time.Since(b.fetchedAt), 0
-	for i := range b.items {
-		it := &b.items[i]
-		t.metrics.count(it)
-		switch {
-		case it.outcome == outcomeTrimmed:
-			trimmed++
-		case it.outcome == outcomePublished && took > t.options.Settings.SlowEvent:
-			t.metrics.slow.Inc()
-			slow = it.event
-		}
-	}
-	if trimmed > 0 {
-		t.log.Warn("entries left a source before they were acknowledged, and may be lost", "entries", trimmed)
-	}
-	if slow != nil {
-		t.log.Warn("events from a source were slow", "took", took.String(), "event_id", slow.ID, "trace_id", trace.ID(slow.Traceparent))
 	}
 }

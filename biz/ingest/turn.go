@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,46 +19,54 @@ const (
 
 var errPanicked = errors.New("the reader panicked")
 
-// turn is one spell as a source's reader. Fetching, settling and acknowledging
-// each work on a batch of their own, so that the store never waits for the
-// source and no more than three batches are in hand.
+// turn is one spell as the reader of a source, or of one of its lanes. Fetching,
+// settling and acknowledging each work on a batch of their own, so that the store
+// never waits for the source and no more than three batches are in hand.
 type turn struct {
 	*Consumer
 	reader source.Reader
+	// laneLog names the lane, if the reader is one, and revoked is its channel.
+	laneLog *slog.Logger
+	revoked <-chan struct{}
 	// end abandons what is in hand, which the next turn fetches again.
 	end context.CancelCauseFunc
 	// renewedAt is when the last successful renewal was sent.
 	renewedAt atomic.Pointer[time.Time]
 }
 
-// takeTurn reads until running ends or something fails, and says which.
-func (c *Consumer) takeTurn(running context.Context) error {
+// begin acquires a reader. Its turn must be worked, and then released.
+func (c *Consumer) begin(running context.Context) (*turn, error) {
 	asked := time.Now()
 	reader, err := c.options.Source.Acquire(running)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c.log.Info("reading a source")
-	c.metrics.active.Set(1)
+	t := &turn{Consumer: c, reader: reader, laneLog: c.log}
+	if lane, ok := reader.(source.Lane); ok {
+		t.laneLog, t.revoked = c.log.With("lane", lane.Name()), lane.Revoked()
+	}
+	t.renewedAt.Store(&asked)
+	t.laneLog.Info("reading a source")
+	c.metrics.measured(t, &source.Backlog{})
 	// A source that was broken must first outlast a renewal, or it could flap.
 	if c.health.Load() == healthUnknown {
 		c.noteUp()
 	}
-
-	ctx, end := context.WithCancelCause(context.WithoutCancel(running))
-	t := &turn{Consumer: c, reader: reader, end: end}
-	t.renewedAt.Store(&asked)
-	t.work(ctx, running)
-
-	c.metrics.standBy()
-	if err := reader.Release(context.WithoutCancel(running)); err != nil {
-		c.log.Debug("a source's lease is left to expire", "error", err)
-	}
-	c.log.Info("stopped reading a source", "cause", context.Cause(ctx))
-	return context.Cause(ctx)
+	return t, nil
 }
 
-func (t *turn) work(ctx, running context.Context) {
+func (t *turn) release(running context.Context, cause error) {
+	t.metrics.measured(t, nil)
+	if err := t.reader.Release(context.WithoutCancel(running)); err != nil {
+		t.laneLog.Debug("a source's lease is left to expire", "error", err)
+	}
+	t.laneLog.Info("stopped reading a source", "cause", cause)
+}
+
+// work reads until running ends, the lane is revoked or something fails, and says which.
+func (t *turn) work(running context.Context) error {
+	var ctx context.Context
+	ctx, t.end = context.WithCancelCause(context.WithoutCancel(running))
 	fetching, stopFetching := context.WithCancel(ctx)
 	defer stopFetching()
 	fetched, settled := make(chan *batch), make(chan []source.Entry)
@@ -88,8 +97,18 @@ func (t *turn) work(ctx, running context.Context) {
 		stopFetching()
 		routine.Sleep(ctx, finishGrace)
 		t.end(errUnfinished)
+	case <-t.revoked:
+		stopFetching()
+		routine.Sleep(ctx, source.RevokeGrace)
+		t.end(errRevoked)
 	}
 	stages.Wait()
+	select {
+	case <-t.revoked:
+		return errRevoked // Whatever failed meanwhile is no fault of the source.
+	default:
+		return context.Cause(ctx)
+	}
 }
 
 var (
@@ -103,8 +122,11 @@ func (t *turn) fetch(ctx, fetching context.Context, fetched chan<- *batch) error
 		if err != nil && fetching.Err() == nil {
 			return err
 		}
-		if err == nil && !send(ctx, fetched, t.parse(entries)) {
-			return nil
+		if err != nil {
+			break
+		}
+		if err := t.parse(ctx, entries, func(b *batch) bool { return send(ctx, fetched, b) }); err != nil || ctx.Err() != nil {
+			return err
 		}
 	}
 	close(fetched)
@@ -181,8 +203,7 @@ func (t *turn) measure(ctx context.Context) error {
 			t.log.Debug("a source's backlog is unknown", "error", err)
 			continue
 		}
-		t.metrics.lag.Set(float64(backlog.Entries))
-		t.metrics.oldest.Set(backlog.Age.Seconds())
+		t.metrics.measured(t, &backlog)
 	}
 	return nil
 }

@@ -109,6 +109,22 @@ groups:
         annotations:
           summary: "Entries of the source {{ $labels.source }} wait over a minute."
 
+      - alert: BelfrySourceFailing
+        expr: >-
+          sum by (job, source) (increase(belfry_source_entries_total{outcome="dead_letter"}[15m])) >= 5
+          unless sum by (job, source) (increase(belfry_source_entries_total{outcome=~"published|repeated"}[5m])) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Every entry of the source {{ $labels.source }} becomes a dead letter. Check its map and its producer."
+
+      - alert: BelfrySlotRetainsWAL
+        expr: max by (job, source) (belfry_source_retained_bytes) > 2^30
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "Postgres keeps over 1 GiB of WAL for the source {{ $labels.source }}, and its disk can fill."
+
       - alert: BelfryDeadLetters
         expr: max by (job, app) (belfry_dead_letters) > 0
         for: 15m

@@ -27,6 +27,9 @@ tests:
       - { series: 'belfry_source_active{instance="reader"}', values: 1x40 }
       - { series: 'belfry_source_active{instance="standby"}', values: 0x40 }
       - { series: belfry_source_oldest_entry_age_seconds, values: 5x40 }
+      - { series: 'belfry_source_entries_total{outcome="dead_letter"}', values: 0+1x40 }
+      - { series: 'belfry_source_entries_total{outcome="published"}', values: 0+100x40 }
+      - { series: belfry_source_retained_bytes, values: 20000000x40 }
       - { series: belfry_dead_letters, values: 0x40 }
       - { series: 'process_open_fds{job="kubernetes-pods", instance="a"}', values: 100x40 }
       - { series: 'process_max_fds{job="kubernetes-pods", instance="a"}', values: 1000x40 }
@@ -58,6 +61,9 @@ tests:
       - { series: 'belfry_webhooks_total{outcome="failed"}', values: 0+20x40 }
       - { series: belfry_source_active, values: 0x40 }
       - { series: belfry_source_oldest_entry_age_seconds, values: 90x40 }
+      - { series: 'belfry_source_entries_total{outcome="dead_letter"}', values: 0+1x40 }
+      - { series: 'belfry_source_entries_total{outcome="published"}', values: 100x40 }
+      - { series: belfry_source_retained_bytes, values: 2000000000x40 }
       - { series: belfry_dead_letters, values: 1x40 }
       - { series: 'process_open_fds{job="kubernetes-pods", instance="a"}', values: 900x40 }
       - { series: 'process_max_fds{job="kubernetes-pods", instance="a"}', values: 1000x40 }
@@ -79,6 +85,8 @@ tests:
           - { labels: '{alertname="BelfryWebhooksFailing"}', value: 1 }
           - { labels: '{alertname="BelfrySourceUnread"}', value: 1 }
           - { labels: '{alertname="BelfrySourceLate"}', value: 1 }
+          - { labels: '{alertname="BelfrySourceFailing"}', value: 1 }
+          - { labels: '{alertname="BelfrySlotRetainsWAL"}', value: 1 }
           - { labels: '{alertname="BelfryDeadLetters"}', value: 1 }
           - { labels: '{alertname="BelfryDescriptorsLow"}', value: 1 }
           - { labels: '{alertname="BelfryPanicked"}', value: 1 }

@@ -17,6 +17,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/publish"
 	"github.com/belfry-gateway/belfry/biz/receipt"
 	"github.com/belfry-gateway/belfry/biz/session"
+	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/biz/webhook"
 	"github.com/belfry-gateway/belfry/conn"
 	"github.com/belfry-gateway/belfry/fanout"
@@ -42,20 +43,21 @@ type gateway struct {
 	// reloaded is nil until the first reload.
 	reloaded atomic.Pointer[config.Config]
 
-	metrics   *prometheus.Registry
-	auth      *auth.Authenticator
-	bus       fanout.Bus
-	presence  presence.Tracker
-	announcer *announce.Announcer
-	store     inbox.Store
-	sessions  *session.Sessions
-	hub       *conn.Hub
-	publisher *publish.Publisher
-	webhooks  *webhook.Sender
-	tasks     *routine.Group
-	checks    []health.Check
-	health    *health.Monitor
-	public    *httpd.Server
+	metrics     *prometheus.Registry
+	auth        *auth.Authenticator
+	bus         fanout.Bus
+	presence    presence.Tracker
+	announcer   *announce.Announcer
+	store       inbox.Store
+	sessions    *session.Sessions
+	hub         *conn.Hub
+	translators map[string]*translate.Translator
+	publisher   *publish.Publisher
+	webhooks    *webhook.Sender
+	tasks       *routine.Group
+	checks      []health.Check
+	health      *health.Monitor
+	public      *httpd.Server
 }
 
 func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
@@ -148,7 +150,7 @@ func (g *gateway) api() *handler.API {
 		TenantPublishes:  newLimiter[identity.Tenant](g.cfg.Limits.TenantPublishes, g.tasks),
 		TenantRecipients: newLimiter[identity.Tenant](g.cfg.Limits.TenantRecipients, g.tasks),
 		Publisher:        g.publisher,
-		Replayer:         &deadletter.Replayer{Letters: g.store, Publisher: g.publisher},
+		Replayer:         &deadletter.Replayer{Letters: g.store, Publisher: g.publisher, Translator: g.translatorOf},
 		Sessions:         g.sessions,
 		Hub:              g.hub,
 		Presence:         g.presence,

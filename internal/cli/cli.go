@@ -61,6 +61,7 @@ type commands struct {
 	Serve       serveCommand       `cmd:"" group:"Run a gateway:" help:"Run in production, as a replica of a cluster or as a single node."`
 	Migrate     migrateCommand     `cmd:"" group:"Run a gateway:" help:"Apply pending database migrations, and exit."`
 	CheckConfig checkConfigCommand `cmd:"" group:"Run a gateway:" help:"Check the settings as serve would, without connecting to anything."`
+	Sources     sourcesCommand     `cmd:"" group:"Run a gateway:" help:"Try a source's map on a message."`
 
 	Publish     publishCommand     `cmd:"" group:"Use a gateway:" help:"Publish an event."`
 	Edit        editCommand        `cmd:"" group:"Use a gateway:" help:"Change an event in every inbox, or move its schedule."`

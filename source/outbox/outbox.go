@@ -30,17 +30,17 @@ var files embed.FS
 // Table is a source.Source.
 type Table struct {
 	pool *pgxpool.Pool
-	// name is quoted.
-	name   string
-	limits source.Limits
-	sql    struct{ create, fetch, delete, survivors, backlog, lowest, hidden string }
+	// name is quoted, and subject is not.
+	name, subject string
+	limits        source.Limits
+	sql           struct{ create, fetch, delete, survivors, backlog, lowest, hidden string }
 	// sightings belong to the reader's Backlog, and outlast the reader.
 	sightings sightings
 }
 
 // New returns the table, named as table or schema.table. It connects when it is first used.
 func New(url, name string, limits source.Limits) (*Table, error) {
-	t := &Table{name: pgx.Identifier(strings.SplitN(name, ".", 2)).Sanitize(), limits: limits}
+	t := &Table{name: pgx.Identifier(strings.SplitN(name, ".", 2)).Sanitize(), subject: name, limits: limits}
 	for file, statement := range map[string]*string{
 		"create": &t.sql.create, "fetch": &t.sql.fetch, "delete": &t.sql.delete, "survivors": &t.sql.survivors,
 		"backlog": &t.sql.backlog, "lowest": &t.sql.lowest, "hidden": &t.sql.hidden,

@@ -91,7 +91,7 @@ func (r *reader) read(ctx context.Context) ([]source.Entry, error) {
 		if err := rows.Scan(&id, &entry.Receipt, &entry.Size, &entry.Payload); err != nil {
 			return err
 		}
-		entry.Position = strconv.FormatInt(id, 10)
+		entry.Position, entry.Subject = strconv.FormatInt(id, 10), r.table.subject
 		// Postgres cut it off by characters.
 		entry.Payload = entry.Payload[:min(len(entry.Payload), limits.EntryBytes)]
 		entry.Inherited = r.inheriting && id <= r.inheritedThrough

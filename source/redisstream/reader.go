@@ -57,6 +57,7 @@ func (r *reader) decode(reply []any) []source.Entry {
 		id := parseID(position)
 		entry := source.Entry{
 			Position:    position,
+			Subject:     r.stream.key,
 			Size:        int(fields[2].(int64)),
 			Payload:     []byte(fields[3].(string)),
 			Trimmed:     kind == "trimmed",

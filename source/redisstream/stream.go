@@ -47,12 +47,17 @@ type Stream struct {
 	// holder outlasts a reader, so that a lease that could not be released
 	// does not keep its own replica waiting.
 	holder string
+	// start is the id after which a new group begins.
+	start string
 }
 
 // New returns the stream at key, which takes no prefix. It owns the client.
 func New(client *redisclient.Client, key, group string, limits source.Limits) *Stream {
-	return &Stream{client: client, key: key, group: group, limits: limits, holder: rand.Text()}
+	return &Stream{client: client, key: key, group: group, limits: limits, holder: rand.Text(), start: "0"}
 }
+
+// StartAtLatest has a group that is made anew skip what the stream holds. Call it before Acquire.
+func (s *Stream) StartAtLatest() { s.start = "$" }
 
 // Acquire implements source.Source.
 func (s *Stream) Acquire(ctx context.Context) (source.Reader, error) {
@@ -61,7 +66,7 @@ func (s *Stream) Acquire(ctx context.Context) (source.Reader, error) {
 	if err := s.client.Adapt(asking); err != nil {
 		return nil, explain("find the master", err)
 	}
-	ids, err := s.run(ctx, acquireScript, s.limits.Lease.Milliseconds()).StringSlice()
+	ids, err := s.run(ctx, acquireScript, s.limits.Lease.Milliseconds(), s.start).StringSlice()
 	if err != nil {
 		return nil, explain("take the lease", err)
 	}

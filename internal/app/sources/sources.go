@@ -43,5 +43,9 @@ func openStream(cfg *config.Config, settings config.Source, limits source.Limits
 	if err != nil {
 		return nil, err
 	}
-	return redisstream.New(client, settings.Stream, settings.Group, limits), nil
+	stream := redisstream.New(client, settings.Stream, settings.Group, limits)
+	if settings.Start == config.StartLatest {
+		stream.StartAtLatest()
+	}
+	return stream, nil
 }

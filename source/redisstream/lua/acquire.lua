@@ -1,9 +1,9 @@
 -- Returns nil if the stream is taken. Else the last id that the group has been
 -- given, and the last id that the stream had when the group was created.
-local leaseMillis = tonumber(ARGV[3])
+local leaseMillis, start = tonumber(ARGV[3]), ARGV[4]
 
 if not groupInfo() then
-  redis.call('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
+  redis.call('XGROUP', 'CREATE', stream, group, start, 'MKSTREAM')
   -- A group that vanished may have read these already.
   local last = redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
   if last then
