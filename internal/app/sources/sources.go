@@ -9,6 +9,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/redisclient"
 	"github.com/belfry-gateway/belfry/source"
+	"github.com/belfry-gateway/belfry/source/kafka"
 	"github.com/belfry-gateway/belfry/source/outbox"
 	"github.com/belfry-gateway/belfry/source/redisstream"
 )
@@ -18,7 +19,7 @@ import (
 func Open(cfg *config.Config, settings config.Source, limits source.Limits, log *slog.Logger) (source.Source, error) {
 	switch {
 	case settings.Kafka != nil:
-		return nil, errors.ErrUnsupported
+		return kafka.New(*settings.Kafka, limits, log)
 	case settings.NATS != nil:
 		return nil, errors.ErrUnsupported
 	case settings.AMQP != nil:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -99,7 +100,13 @@ func (l *KafkaLog) Send(ctx context.Context, messages ...Message) error {
 			records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
 		}
 	}
-	return l.broker.client.ProduceSync(ctx, records...).FirstErr()
+	// Batches would otherwise grow to kafkaMessageBytes, far past those of real producers.
+	for chunk := range slices.Chunk(records, 4000) {
+		if err := l.broker.client.ProduceSync(ctx, chunk...).FirstErr(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close is as in Log.
