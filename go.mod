@@ -18,8 +18,8 @@ require (
 	github.com/cloudevents/sdk-go/v2 v2.16.2
 	github.com/cloudwego/hertz v0.10.4
 	github.com/coder/websocket v1.8.15
-	github.com/getkin/kin-openapi v0.153.0
 	github.com/evanphx/json-patch/v5 v5.9.11
+	github.com/getkin/kin-openapi v0.153.0
 	github.com/go-json-experiment/json v1.27.2
 	github.com/gobwas/ws v1.6.1
 	github.com/golang-jwt/jwt/v5 v5.3.1
