@@ -9,6 +9,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/redisclient"
 	"github.com/belfry-gateway/belfry/source"
+	"github.com/belfry-gateway/belfry/source/cdc"
 	"github.com/belfry-gateway/belfry/source/kafka"
 	"github.com/belfry-gateway/belfry/source/outbox"
 	"github.com/belfry-gateway/belfry/source/redisstream"
@@ -27,7 +28,7 @@ func Open(cfg *config.Config, settings config.Source, limits source.Limits, log 
 	case settings.SQS != nil:
 		return nil, errors.ErrUnsupported
 	case settings.CDC != nil:
-		return nil, errors.ErrUnsupported
+		return cdc.New(*settings.CDC, limits, log)
 	case settings.Stream != "":
 		return openStream(cfg, settings, limits, log)
 	default:
