@@ -225,10 +225,3 @@ func measureDrain(b *testing.B, gateway *system.System, events int, work func(co
 		cpu:       (after.CPU - before.CPU) / time.Duration(timed),
 	}
 }
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}

@@ -33,7 +33,7 @@ func loadtest(t *testing.T, args string) (out string, err error) {
 	return out, line.run(t.Context(), append([]string{"--runs=1", "--window=200ms", "--settle=50ms", "--out", out}, strings.Fields(args)...))
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
