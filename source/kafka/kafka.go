@@ -8,7 +8,9 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"time"
@@ -103,6 +105,8 @@ func (c *consumer) survey(ctx context.Context) (topics, error) {
 	known, err := c.admin.describe(ctx, c.settings.Topics)
 	if err == nil {
 		_, err = c.admin.committed(ctx, c.settings.Group)
+	} else if errors.Is(err, io.EOF) && c.settings.SASL.Username != "" {
+		err = fmt.Errorf("%w (some brokers hang up on a wrong sasl.mechanism, sasl.username or sasl.password)", err)
 	}
 	return known, err
 }
