@@ -224,6 +224,27 @@ func TestARowThatASilentReplicaClaimedIsRelayedInTime(t *testing.T) {
 	})
 }
 
+func TestACommitWithoutAllItsContentGoesAsHints(t *testing.T) {
+	run(t, func(t *testing.T, w *world, a *announce.Announcer) {
+		entries := []inbox.Entry{{Kind: inbox.EntryEdit, Item: &inbox.Item{Content: &inbox.Content{}}}}
+		a.Committed(inbox.Commit{OutboxID: 1, Partial: true, Changes: []inbox.Change{{Inbox: tenant.Inbox("a"), Entries: entries}}})
+		w.expect(t, time.Second, 1, 1, 0)
+		if message := w.remote[0]; message.Kind != fanout.KindHint || message.Seq != 1 {
+			t.Fatalf("%+v", message)
+		}
+	})
+}
+
+func TestLiveEventThatLeavesUsersOutHasItsOwnKind(t *testing.T) {
+	run(t, func(t *testing.T, w *world, a *announce.Announcer) {
+		a.SendLive(&inbox.Event{Tenant: tenant, Topic: "news", Except: []string{"a"}})
+		w.expect(t, 0, 1, 1, 0)
+		if message := w.remote[0]; message.Kind != fanout.KindLiveExcept || message.Topic != "news" || len(message.Users) != 1 {
+			t.Fatalf("%+v", message)
+		}
+	})
+}
+
 func TestLiveEventForManyCrossesOnce(t *testing.T) {
 	run(t, func(t *testing.T, w *world, a *announce.Announcer) {
 		a.SendLive(&inbox.Event{Tenant: tenant, Users: []string{"a", "b"}})

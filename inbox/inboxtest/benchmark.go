@@ -20,6 +20,7 @@ func Benchmark(b *testing.B, create func(testing.TB) Database) {
 	}
 	b.Run("InboxSize", func(b *testing.B) { benchmarkSizes(b, create(b), small, large) })
 	b.Run("MarkAllRead", func(b *testing.B) { benchmarkMarkAll(b, create(b), large) })
+	b.Run("Muting", func(b *testing.B) { benchmarkMuting(b, create(b), 20*large) })
 	b.Run("Groups", func(b *testing.B) { benchmarkGroups(b, create(b)) })
 }
 

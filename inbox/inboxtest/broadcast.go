@@ -16,6 +16,8 @@ var broadcastTests = []test{
 	{"a retraction stops a broadcast", retractMidway},
 	{"a scheduled event can be edited and cancelled until due", schedules},
 	{"schedules that are due together share transactions", schedulesTogether},
+	{"a schedule can be moved until it is due", movedSchedules},
+	{"a broadcast leaves users out, and its items name their topic", exceptions},
 	{"a few schedules of one instant keep their order", schedulesInOrder},
 	{"a cancelled schedule leaves no work behind", cancelledSchedules},
 	{"of events with one key, the one due later wins", laterDueWins},
@@ -46,6 +48,13 @@ func audiences(f *fixture) {
 	equal(f, "the last members", []any{users, more, err}, []any{[]string{"bob"}, false, nil})
 	users, err = f.store.MembersAmong(f.ctx, news, []string{"left", "bob", "bob"})
 	equal(f, "members among users", []any{users, err}, []any{[]string{"bob"}, nil})
+	for _, name := range []string{"b", "Zoë", "a/1"} {
+		f.must(f.store.ChangeMembers(f.ctx, inbox.Topic{Tenant: acme, Name: name}, []string{"alice"}, nil))
+	}
+	topics, more, err := f.store.TopicsOf(f.ctx, alice, "", 2)
+	equal(f, "a user's first topics", []any{topics, more, err}, []any{[]string{"Zoë", "a/1"}, true, nil})
+	topics, more, err = f.store.TopicsOf(f.ctx, alice, "a/1", 2)
+	equal(f, "a user's last topics", []any{topics, more, err}, []any{[]string{"b", "news"}, false, nil})
 	f.list(acme.Inbox("lister"), inbox.Query{})
 
 	queued := inbox.Outcome{Status: inbox.StatusQueued}
@@ -160,6 +169,48 @@ func schedulesTogether(f *fixture) {
 	if commits := f.rows("belfry_commits"); commits > count/20 {
 		f.Fatalf("%d events took %d transactions", len(events), commits)
 	}
+}
+
+func movedSchedules(f *fixture) {
+	move := func(id string, in time.Duration) error {
+		return f.store.Edit(f.ctx, acme, id, inbox.Patch{Title: new("moved"), DeliverAt: new(time.Now().Add(in))})
+	}
+	f.publish(expiring(scheduled(Event("sooner", "alice"), time.Hour)), scheduled(Event("later", "alice"), time.Hour))
+	f.publish(Event("stored", "bob"), toEveryone(Event("queued")))
+	f.fails(move("stored", time.Hour), inbox.ErrNotScheduled)
+	f.fails(move("queued", time.Hour), inbox.ErrNotScheduled)
+	f.fails(move("sooner", 3*time.Hour), inbox.ErrExpired)
+	equal(f, "edits of refused moves", f.tablesWith("moved"), nil)
+
+	f.makeDue()
+	f.must(move("later", time.Hour))
+	f.must(move("sooner", time.Hour))
+	f.startTwo(inbox.Background{})
+	f.eventually("the broadcast", func() bool { return f.rows("belfry_plans") == 2 })
+	f.must(move("sooner", -time.Hour))
+	f.eventually("the event that was brought forward", func() bool { return f.rows("belfry_plans") == 1 })
+	equal(f, "the item", f.shown("alice"), []string{"sooner, 0: moved"})
+	equal(f, "the event that was put off", f.report("later").Status, inbox.StatusScheduled)
+	f.fails(move("sooner", time.Hour), inbox.ErrNotScheduled)
+}
+
+func exceptions(f *fixture) {
+	// They fill the first chunk, which so reaches nobody.
+	leftOut := numbered("a-secret", 120)
+	f.must(f.store.ChangeMembers(f.ctx, news, append([]string{"bob"}, leftOut...), nil))
+	except := func(e *inbox.Event) { e.Except = leftOut }
+	f.publish(with(toEveryone(Event("all")), except), with(scheduled(toTopic(Event("topic")), time.Hour), except))
+	equal(f, "the tables that name them", slices.Compact(f.tablesWith("secret")), []string{"belfry_heads", "belfry_members"})
+	f.makeDue()
+	f.startTwo(inbox.Background{})
+	f.awaitJobs()
+	topics := map[string]string{}
+	for _, item := range f.list(bob, inbox.Query{}).Items {
+		topics[item.EventID] = item.Topic
+		equal(f, "recipients", f.report(item.EventID).Recipients, 1)
+	}
+	equal(f, "the items' topics", topics, map[string]string{"all": "", "topic": news.Name})
+	equal(f, "entries", f.rows("belfry_entries"), 2)
 }
 
 func schedulesInOrder(f *fixture) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/identity"
@@ -16,6 +17,8 @@ type client struct {
 	id    identity.Inbox
 	at    inbox.Position
 	items map[int64]inbox.Item
+	// preferences is their version.
+	preferences int64
 }
 
 func (c *client) relist(ctx context.Context, store inbox.Store) error {
@@ -24,10 +27,12 @@ func (c *client) relist(ctx context.Context, store inbox.Store) error {
 	for _, item := range listing.Items {
 		c.items[item.Seq] = *item
 	}
-	if err == nil {
-		err = c.checkCounts(listing.Head.Counts)
+	if err != nil {
+		return err
 	}
-	return err
+	preferences, err := store.Preferences(ctx, c.id)
+	c.preferences = preferences.Version
+	return cmp.Or(err, c.checkCounts(listing.Head.Counts))
 }
 
 // readPage applies one page of the log, and reports whether that reached the head.
@@ -59,6 +64,8 @@ func (c *client) apply(entry inbox.Entry) {
 		c.items[entry.Item.Seq] = *entry.Item
 	case inbox.EntryEdit:
 		c.items[entry.Item.Seq] = *entry.Item
+	case inbox.EntryPreferences:
+		c.preferences = entry.Seq
 	case inbox.EntryState:
 		for seq, item := range c.items {
 			if seq > entry.Selection.UpTo && !slices.Contains(entry.Selection.Seqs, seq) {
@@ -105,8 +112,10 @@ func (c *client) checkCounts(told inbox.Counts) error {
 	return nil
 }
 
+// newestFirst leaves out the times of clicks, of which no entry tells.
 func (c *client) newestFirst() (items []*inbox.Item) {
 	for item := range maps.Values(c.items) {
+		item.ClickedAt = time.Time{}
 		items = append(items, &item)
 	}
 	slices.SortFunc(items, func(a, b *inbox.Item) int { return cmp.Compare(b.Seq, a.Seq) })

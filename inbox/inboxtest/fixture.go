@@ -27,6 +27,8 @@ type fixture struct {
 	erasures []inbox.Erasure
 	// onCommit, if set, runs in the writer after each commit.
 	onCommit atomic.Pointer[func()]
+	// onErase does the same after each erasure.
+	onErase atomic.Pointer[func()]
 }
 
 func newFixture(t testing.TB, db Database) *fixture {
@@ -68,6 +70,9 @@ func (f *fixture) noteErasure(erasure inbox.Erasure) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.erasures = append(f.erasures, erasure)
+	if hook := f.onErase.Load(); hook != nil {
+		(*hook)()
+	}
 }
 
 // takeCommits returns the commits since the last call.

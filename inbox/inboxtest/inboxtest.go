@@ -36,7 +36,8 @@ type Database struct {
 // Run runs the suite, each test on a database of its own.
 func Run(t *testing.T, create func(testing.TB) Database) {
 	run(t, create, appendTests, readTests, outboxTests, stateTests, editTests, retentionTests, eraseTests,
-		letterTests, boundTests, turnTests, broadcastTests, escalationTests, modelTests)
+		letterTests, boundTests, turnTests, broadcastTests, escalationTests,
+		displayTests, groupTests, responseTests, snoozeTests, preferenceTests, modelTests)
 }
 
 // RunShort runs the few tests that between them use most of a store, for trying

@@ -2,8 +2,6 @@ package inboxtest
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -20,7 +18,7 @@ var modelTests = []test{{"clients agree with the store after random concurrent w
 
 const (
 	modelWriters = 4
-	modelSteps   = 80
+	modelSteps   = 110
 )
 
 var modelUsers = []string{"ann", "ben", "cy", "di"}
@@ -50,9 +48,10 @@ func model(f *fixture) {
 		})
 	}
 	f.must(writers.Wait())
-	f.awaitJobs()
+	soon := fmt.Sprint("belfry_tasks WHERE due_at < ", time.Now().Add(time.Hour/2).UnixMicro())
 	f.eventually("background work", func() bool {
-		return f.rows("belfry_events WHERE sweep_at > 0")+f.rows("belfry_heads WHERE oldest = 1")+f.rows("belfry_tasks")+f.rows("belfry_debris") == 0
+		return f.rows(`(SELECT 1 FROM belfry_plans UNION ALL SELECT 1 FROM belfry_events WHERE sweep_at > 0 UNION ALL
+			SELECT 1 FROM belfry_heads WHERE oldest = 1 UNION ALL SELECT 1 FROM belfry_debris UNION ALL SELECT 1 FROM `+soon+") work") == 0
 	})
 	var commits []inbox.Commit
 	f.eventually("a commit or an erasure for each row of the outbox", func() bool {
@@ -64,14 +63,21 @@ func model(f *fixture) {
 	})
 	equal(f, "payloads that nobody holds",
 		f.rows("belfry_events p WHERE size > 0 AND NOT EXISTS (SELECT 1 FROM belfry_entries e WHERE e.event = p.id AND e.shelf > 0)"), 0)
+	snoozed := 0
 	for _, c := range clients {
 		for synced := false; !synced; {
 			synced, err = c.readPage(f.ctx, f.store, 7)
 			f.must(err)
 		}
 		listing := f.list(c.id, inbox.Query{Status: inbox.ListAll})
+		for _, item := range listing.Items {
+			item.ClickedAt = time.Time{}
+		}
+		snoozed += len(f.snoozed(c.id))
+		follower, version := f.follow(c, commits), f.preferences(c.id).Version
 		equal(f, "items from replays", c.newestFirst(), listing.Items)
-		equal(f, "items from commits", f.follow(c, commits).newestFirst(), listing.Items)
+		equal(f, "items from commits", follower.newestFirst(), listing.Items)
+		equal(f, "preferences from replays and commits", []int64{c.preferences, follower.preferences}, []int64{version, version})
 		fresh := &client{id: c.id, items: map[int64]inbox.Item{}}
 		f.readFromFloor(fresh, 3)
 		equal(f, "items from the oldest on", fresh.newestFirst(), listing.Items)
@@ -81,6 +87,7 @@ func model(f *fixture) {
 		equal(f, "categories", f.categories(c.id), categories)
 		equal(f, "the count of items", f.rows(fmt.Sprintf("belfry_heads WHERE name = '%s' AND items = %d", c.id.Key(), len(c.items))), 1)
 	}
+	equal(f, "a task for each snooze", f.rows("belfry_tasks"), snoozed)
 }
 
 // follow builds what a client holds from the chain of commits that ends where it is.
@@ -108,60 +115,4 @@ func (f *fixture) follow(like *client, commits []inbox.Commit) *client {
 		f.must(c.checkCounts(change.Counts))
 	}
 	return c
-}
-
-type writer struct {
-	*rand.Rand
-	store  inbox.Store
-	client *client
-	step   int
-}
-
-func pick[T any](w *writer, choices ...T) T { return choices[w.IntN(len(choices))] }
-
-// eventID is one that other writers are using at about the same time.
-func (w *writer) eventID() string { return fmt.Sprint("e", w.step*2+w.IntN(12)) }
-
-func (w *writer) act(ctx context.Context) (err error) {
-	someone := acme.Inbox(pick(w, modelUsers...))
-	switch roll := w.IntN(100); {
-	case roll < 35:
-		_, err = appendInTurn(ctx, w.store, []*inbox.Event{w.event(), w.event(), w.event()}[w.IntN(3):]...)
-	case roll < 60:
-		near := func() int64 { return w.client.at.Seq + 3 - w.Int64N(20) }
-		action := pick(w, inbox.ActionSeen, inbox.ActionRead, inbox.ActionUnread, inbox.ActionArchive, inbox.ActionUnarchive, inbox.ActionDelete)
-		_, err = w.store.Act(ctx, pick(w, someone, w.client.id), action, pick(w, upTo(near()), ids(near(), near(), near())))
-	case roll < 68:
-		if err = w.store.Edit(ctx, acme, w.eventID(), inbox.Patch{Body: new(fmt.Sprint(w.Int()))}); errors.Is(err, inbox.ErrEventNotFound) {
-			err = nil
-		}
-	case roll < 73:
-		err = w.store.Retract(ctx, acme, w.eventID())
-	case roll < 77:
-		err = w.store.ChangeMembers(ctx, news, []string{someone.User, pick(w, modelUsers...)}, []string{pick(w, modelUsers...)})
-	case roll < 80:
-		err = w.store.Ack(ctx, []inbox.Ack{{Inbox: w.client.id, Position: w.client.at}})
-	case roll < 81:
-		_, err = w.store.EraseUser(ctx, someone)
-	default:
-		_, err = w.client.readPage(ctx, w.store, pick(w, 3, 100))
-	}
-	return err
-}
-
-func (w *writer) event() *inbox.Event {
-	users := slices.Compact(slices.Sorted(slices.Values([]string{pick(w, modelUsers...), pick(w, modelUsers...), pick(w, modelUsers...)})))
-	event := keyed(w.eventID(), pick(w, "", "", "", "k1", "k2"), users...)
-	event.Category = pick(w, "", "red", "blue")
-	switch w.IntN(12) {
-	case 0:
-		event.Users, event.Topic = nil, news.Name
-	case 1:
-		event.Users, event.Everyone = nil, true
-	case 2:
-		scheduled(event, 2*tick)
-	case 3:
-		event.ExpiresAt = time.Now().Add(4 * tick).Truncate(time.Microsecond).UTC()
-	}
-	return event
 }

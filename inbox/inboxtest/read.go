@@ -18,6 +18,7 @@ var readTests = []test{
 func creation(f *fixture) {
 	f.must(f.store.Ping(f.ctx))
 	equal(f, "categories", len(f.categories(alice)), 0)
+	equal(f, "a peek", f.list(alice, inbox.Query{Peek: true}), inbox.Listing{})
 	equal(f, "head", f.head(alice), inbox.Head{})
 
 	page := f.replay(inbox.ReplayRequest{Inbox: alice})
@@ -106,6 +107,9 @@ func listFilters(f *fixture) {
 		{inbox.Query{Limit: 9, Status: inbox.ListUnread}, "edcba", false},
 		{inbox.Query{Limit: 9, Status: inbox.ListRead}, "", false},
 		{inbox.Query{Limit: 2, Category: "x"}, "eb", true},
+		{inbox.Query{Limit: 3, Categories: []string{"y", "x", "x", "z"}}, "ecb", true},
+		{inbox.Query{Limit: 9, Category: "y", Categories: []string{"x"}, Seqs: []int64{2, 3, 4}, Peek: true}, "cb", false},
+		{inbox.Query{Limit: 9, Status: inbox.ListSnoozed}, "", false},
 		{inbox.Query{Limit: 9, Category: "x", Type: "even"}, "ea", false},
 		{inbox.Query{Limit: 9, Type: "\x00\xff"}, "", false},
 		{inbox.Query{Limit: 2, Seqs: []int64{1, 4, 4, 2, 99}}, "db", true},

@@ -192,6 +192,22 @@ func TestOnlyBelfrysOwnSilentWritesAreEnded(t *testing.T) {
 }
 
 // tripCounter counts pipelines, each of which is a round trip.
+func TestASnoozeWaitsForItsLockedInboxAndDelaysNoOther(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	store, db := open(t, Options{URL: url}), outside(t, url)
+	must(t, publish(t, store, "a", "alice", "bob"))
+	for _, user := range []string{"alice", "bob"} {
+		_, err := store.Snooze(t.Context(), alice.Owner().Inbox(user), []int64{1}, time.Now())
+		must(t, err)
+	}
+	release := holdAlice(t, db)
+	must(t, store.Start(t.Context(), inbox.Background{Interval: tick}))
+	awaitTitles(t, store, "bob", "title of a")
+	awaitRow(t, db, "belfry_tasks WHERE attempts > 0")
+	release()
+	awaitTitles(t, store, "alice", "title of a")
+}
+
 type tripCounter struct{ atomic.Int64 }
 
 func (c *tripCounter) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
@@ -209,11 +225,15 @@ func (c *tripCounter) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.Tr
 func TestEveryKindOfGroupTakesTwoRoundTrips(t *testing.T) {
 	plain := open(t, Options{URL: testenv.PostgresURL(t)})
 	must(t, publish(t, plain, "repeat", "alice"))
+	_, err := plain.PatchPreferences(t.Context(), alice, []byte(`{"categories":{"muted":{"inbox":false}}}`), nil)
+	must(t, err)
 	var events []*inbox.Event
 	for id, change := range map[string]func(*inbox.Event){
 		"repeat":    func(*inbox.Event) {},
 		"keyed":     func(e *inbox.Event) { e.Key, e.Category = "k", "c" },
 		"replacing": func(e *inbox.Event) { e.Key = "k" },
+		"grouped":   func(e *inbox.Event) { e.Key, e.GroupTitle = "k", "{count} new" },
+		"muted":     func(e *inbox.Event) { e.Category = "muted" },
 		"escalated": func(e *inbox.Event) { e.Escalation = &inbox.Escalation{After: time.Hour} },
 		"scheduled": func(e *inbox.Event) { e.DeliverAt = time.Now().Add(time.Hour) },
 		"topic":     func(e *inbox.Event) { e.Users, e.Topic = nil, "news" },

@@ -20,11 +20,11 @@ func TestAnInterruptedMigrationIsFinished(t *testing.T) {
 	must(t, Migrate(t.Context(), url, nil))
 	db := outside(t, url)
 	_, err := db.Exec(`DELETE FROM belfry_migrations WHERE version_id >= 3;
-		UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'belfry_events_turn'::regclass`)
+		UPDATE pg_index SET indisvalid = false WHERE indexrelid::regclass::text ~ '^belfry_(events_turn|events_actor|tasks_snooze)$'`)
 	must(t, err)
 	must(t, Migrate(t.Context(), url, nil))
-	if valid := countRows(t, db, "pg_index WHERE indisvalid AND indexrelid = 'belfry_events_turn'::regclass"); valid != 1 {
-		t.Error("the index is still invalid")
+	if valid := countRows(t, db, "pg_index WHERE indisvalid AND indexrelid::regclass::text ~ '^belfry_(events_turn|events_actor|tasks_snooze)$'"); valid != 3 {
+		t.Errorf("%d of the 3 indexes are valid", valid)
 	}
 }
 
@@ -57,6 +57,24 @@ func TestFullLogsKeepTheirEntriesBesideAnOlderReplica(t *testing.T) {
 		toggle("alice")
 		return db.QueryRow("SELECT 1 FROM belfry_heads WHERE spared = 2").Scan(new(int))
 	})
+}
+
+func TestAnOlderReplicaRemovesWhatItDoesNotKnowOf(t *testing.T) {
+	url := testenv.PostgresURL(t)
+	store, db := open(t, Options{URL: url}), outside(t, url)
+	event := inboxtest.Event("a", "alice")
+	event.Display = []byte(`{"actor":{"id":"ana"}}`)
+	_, err := store.Append(t.Context(), []*inbox.Event{event})
+	must(t, err)
+	_, err = store.PatchPreferences(t.Context(), alice, []byte(`{"time_zone":"Europe/Berlin"}`), nil)
+	must(t, err)
+	const left = "(SELECT FROM belfry_preferences UNION ALL SELECT FROM belfry_events WHERE extras IS NOT NULL OR actor IS NOT NULL) kept"
+	before := countRows(t, db, left)
+	_, err = db.Exec("UPDATE belfry_events SET type = '', title = NULL; DELETE FROM belfry_heads")
+	must(t, err)
+	if after := countRows(t, db, left); before != 2 || after != 0 {
+		t.Errorf("%d of %d rows are left", after, before)
+	}
 }
 
 func TestReplicasAdoptEachJobOnce(t *testing.T) {
