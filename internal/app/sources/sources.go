@@ -9,7 +9,9 @@ import (
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/redisclient"
 	"github.com/belfry-gateway/belfry/source"
+	"github.com/belfry-gateway/belfry/source/amqp"
 	"github.com/belfry-gateway/belfry/source/cdc"
+	"github.com/belfry-gateway/belfry/source/jetstream"
 	"github.com/belfry-gateway/belfry/source/kafka"
 	"github.com/belfry-gateway/belfry/source/outbox"
 	"github.com/belfry-gateway/belfry/source/redisstream"
@@ -22,9 +24,9 @@ func Open(cfg *config.Config, settings config.Source, limits source.Limits, log 
 	case settings.Kafka != nil:
 		return kafka.New(*settings.Kafka, limits, log)
 	case settings.NATS != nil:
-		return nil, errors.ErrUnsupported
+		return jetstream.New(*settings.NATS, limits, log)
 	case settings.AMQP != nil:
-		return nil, errors.ErrUnsupported
+		return amqp.New(*settings.AMQP, limits, log)
 	case settings.SQS != nil:
 		return nil, errors.ErrUnsupported
 	case settings.CDC != nil:
