@@ -102,7 +102,7 @@ var behaviours = map[string]func(t *testing.T, l log){
 	},
 	"batches and entries are bounded in bytes": func(t *testing.T, l log) {
 		reader := acquire(t, l.open(t, source.Limits{BatchEntries: 100, BatchBytes: 150, EntryBytes: 200, Lease: patience}))
-		medium, huge := `"`+strings.Repeat("m", 98)+`"`, `"`+strings.Repeat("é", 1<<20)+`"`
+		medium, huge := `"`+strings.Repeat("m", 98)+`"`, `"`+strings.Repeat("é", hugeBytes(l)/2)+`"`
 		l.add(t, medium, medium, huge, "4")
 		expect(t, reader, medium, medium)
 		if entry := expect(t, reader, huge[:200])[0]; entry.Size != len(huge) || entry.Redelivered {
@@ -123,4 +123,12 @@ func openFreezable(t *testing.T, l log, limits source.Limits) (opened source.Sou
 		return f.openFreezable(t, limits)
 	}
 	return l.open(t, limits), func() {}, func() {}
+}
+
+// hugeBytes is the size of a message that is far too large, but that the log takes.
+func hugeBytes(l log) int {
+	if capped, ok := l.(interface{ maxBytes() int }); ok {
+		return capped.maxBytes() / 2
+	}
+	return 2 << 20
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/belfry-gateway/belfry/source/kafka"
 	"github.com/belfry-gateway/belfry/source/outbox"
 	"github.com/belfry-gateway/belfry/source/redisstream"
+	"github.com/belfry-gateway/belfry/source/sqs"
 )
 
 // Open does not wait for a server. Each source has connections of its own, so
@@ -28,7 +29,7 @@ func Open(cfg *config.Config, settings config.Source, limits source.Limits, log 
 	case settings.AMQP != nil:
 		return amqp.New(*settings.AMQP, limits, log)
 	case settings.SQS != nil:
-		return nil, errors.ErrUnsupported
+		return sqs.New(*settings.SQS, limits, log)
 	case settings.CDC != nil:
 		return cdc.New(*settings.CDC, limits, log)
 	case settings.Stream != "":
