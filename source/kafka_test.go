@@ -55,6 +55,12 @@ func newKafkaLog(t *testing.T, partitions int, options ...kfake.Opt) kafkaLog {
 	return kafkaLog{brokerLog{made}, server, made.(*testbroker.KafkaLog).Topic, gate}
 }
 
+// open gives a reader that is not to be frozen a lease that a busy machine cannot outlast.
+func (l kafkaLog) open(t *testing.T, limits source.Limits) source.Source {
+	limits.Lease = patience
+	return l.brokerLog.open(t, limits)
+}
+
 // with returns the log's settings and more.
 func (l kafkaLog) with(more string) string {
 	return strings.TrimSuffix(l.Settings(), "}") + ", " + more + "}"

@@ -53,12 +53,18 @@ func (l sqsLog) add(t *testing.T, payloads ...string) {
 	must(t, l.Send(t.Context(), messages...))
 }
 
+// open gives a reader that is not to be frozen a lease that a busy machine cannot outlast.
+func (l sqsLog) open(t *testing.T, limits source.Limits) source.Source {
+	limits.Lease = patience
+	return l.brokerLog.open(t, limits)
+}
+
 func (sqsLog) maxBytes() int { return 1 << 20 }
 
 // openFreezable's freeze lasts until the message in hand is visible again. Before
 // that, a successor would rightly be given those of other groups.
 func (l sqsLog) openFreezable(t *testing.T, limits source.Limits) (opened source.Source, freeze, thaw func()) {
-	return l.open(t, limits), func() {
+	return l.brokerLog.open(t, limits), func() {
 		reply, err := l.broker.Client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &l.url, WaitTimeSeconds: 20})
 		must(t, err)
 		_, err = l.broker.Client.ChangeMessageVisibility(t.Context(), &sqs.ChangeMessageVisibilityInput{QueueUrl: &l.url, ReceiptHandle: reply.Messages[0].ReceiptHandle})
@@ -177,7 +183,7 @@ func drainSQS(t *testing.T, reader source.Reader, count int) (payloads []string)
 func testSQSFrozenGroup(t *testing.T, l sqsLog) {
 	limits := roomy
 	limits.Lease = time.Second
-	frozen := acquire(t, l.open(t, limits))
+	frozen := acquire(t, l.brokerLog.open(t, limits))
 	l.brokerLog.add(t, "1", "2", "3")
 	stale := expect(t, frozen, "1")
 	successor := acquire(t, l.open(t, roomy))
@@ -223,13 +229,13 @@ func testSQSPartialFailures(t *testing.T, l sqsLog) {
 func testSQSRenewals(t *testing.T, l sqsLog) {
 	limits := roomy
 	limits.Lease = 3 * time.Second
-	reader := acquire(t, l.open(t, limits))
+	reader := acquire(t, l.brokerLog.open(t, limits))
 	if _, holds := reader.Reader.(source.Holder); !holds {
 		t.Error("an outage of the store would use up a redrive policy's count")
 	}
 	l.add(t, "1")
 	entries := expect(t, reader, "1")
-	rival := acquire(t, l.open(t, limits))
+	rival := acquire(t, l.brokerLog.open(t, limits))
 	for range 16 {
 		must(t, reader.Renew(t.Context()))
 		ctx, cancel := context.WithTimeout(t.Context(), limits.Lease/12)
