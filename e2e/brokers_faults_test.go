@@ -20,6 +20,8 @@ type faultedBroker struct {
 }
 
 var faultedBrokers = []faultedBroker{
+	{name: "kafka", start: testbroker.NewKafka, fullMessages: 100_000, dealsLanes: true},
+	{name: "sqs", start: testbroker.NewSQS, fullMessages: 5000},
 	{name: "cdc", start: testbroker.NewCDC, fullMessages: 100_000},
 }
 

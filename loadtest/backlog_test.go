@@ -31,6 +31,7 @@ type drainedKind struct {
 var drainedKinds = []drainedKind{
 	{"stream", 0.8, func(*testing.B) drainer { return drainStream }},
 	{"outbox", 0.8, func(*testing.B) drainer { return drainOutbox }},
+	{"kafka", 0.8, throughBroker(testbroker.NewKafka)},
 	{"cdc", 0.8, throughBroker(testbroker.NewCDC)},
 }
 
