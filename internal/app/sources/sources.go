@@ -2,7 +2,6 @@
 package sources
 
 import (
-	"errors"
 	"log/slog"
 	"strings"
 
