@@ -23,6 +23,8 @@ var faultedBrokers = []faultedBroker{
 	{name: "kafka", start: testbroker.NewKafka, fullMessages: 100_000, dealsLanes: true},
 	{name: "sqs", start: testbroker.NewSQS, fullMessages: 5000},
 	{name: "cdc", start: testbroker.NewCDC, fullMessages: 100_000},
+	{name: "nats", start: testbroker.NewNATS, fullMessages: 100_000},
+	{name: "amqp", start: testbroker.NewRabbitMQ, fullMessages: 100_000},
 }
 
 // TestBrokersSurviveFaults requires each message to be stored once, and in order for its user.

@@ -33,6 +33,8 @@ var drainedKinds = []drainedKind{
 	{"outbox", 0.8, func(*testing.B) drainer { return drainOutbox }},
 	{"kafka", 0.8, throughBroker(testbroker.NewKafka)},
 	{"cdc", 0.8, throughBroker(testbroker.NewCDC)},
+	{"nats", 0.8, throughBroker(testbroker.NewNATS)},
+	{"amqp", 0.5, throughBroker(testbroker.NewRabbitMQ)},
 }
 
 // BenchmarkBacklog measures each kind of source at its defaults. Run it with
