@@ -61,7 +61,11 @@ func (c *Consumer) parse(ctx context.Context, entries []source.Entry, pass func(
 		messages[i] = c.messageOf(&entries[i])
 	}
 	b, begun := &batch{fetchedAt: fetchedAt}, fetchedAt
-	for result, err := range c.options.Translator.Each(ctx, c.options.App, messages) {
+	app := c.options.App
+	if c.options.Reloaded != nil {
+		app = c.options.Reloaded()
+	}
+	for result, err := range c.options.Translator.Each(ctx, app, messages) {
 		if err != nil {
 			return err
 		}

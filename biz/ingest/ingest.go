@@ -52,6 +52,8 @@ type Options struct {
 	Lease    time.Duration
 	Settings config.Source
 	App      *config.App
+	// Reloaded, unless nil, gives App as the last reload left it.
+	Reloaded func() *config.App
 
 	Translator  *translate.Translator
 	Publisher   Publisher

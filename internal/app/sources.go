@@ -48,6 +48,7 @@ func (g *gateway) startSources(ctx context.Context) error {
 			Lease:       source.DefaultLease,
 			Settings:    settings,
 			App:         g.cfg.Apps[settings.App],
+			Reloaded:    g.currentApp(settings.App),
 			Translator:  translator,
 			Publisher:   g.publisher,
 			DeadLetters: g.store,
