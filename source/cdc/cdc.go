@@ -55,6 +55,7 @@ func New(settings config.CDC, limits source.Limits, log *slog.Logger) (source.So
 	connection := options.ConnConfig
 	connection.ConnectTimeout = cmp.Or(connection.ConnectTimeout, callTimeout)
 	connection.DefaultQueryExecMode = pgx.QueryExecModeExec
+	connection.RuntimeParams["client_encoding"] = "UTF8"
 	connection.RuntimeParams["application_name"] = cmp.Or(connection.RuntimeParams["application_name"], "belfry-cdc")
 	pool, err := pgxpool.NewWithConfig(context.Background(), options)
 	if err != nil {

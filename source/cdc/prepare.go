@@ -31,8 +31,9 @@ var (
 type state struct {
 	version  int
 	walLevel string
-	now      time.Time
-	written  pglogrepl.LSN
+	// nowMicros is a number because the text of a time depends on the database's DateStyle.
+	nowMicros int64
+	written   pglogrepl.LSN
 
 	exists, suitable, invalidated bool
 	confirmed                     pglogrepl.LSN
@@ -44,7 +45,7 @@ type state struct {
 func (s *slot) state(ctx context.Context) (found state, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err = s.pool.QueryRow(ctx, stateSQL, s.settings.Slot).Scan(&found.version, &found.walLevel, &found.now, &found.written,
+	err = s.pool.QueryRow(ctx, stateSQL, s.settings.Slot).Scan(&found.version, &found.walLevel, &found.nowMicros, &found.written,
 		&found.exists, &found.suitable, &found.confirmed, &found.readerPID, &found.invalidated, &found.retainedBytes)
 	return found, err
 }

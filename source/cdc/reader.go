@@ -111,7 +111,7 @@ func (r *reader) Backlog(ctx context.Context) (source.Backlog, error) {
 	entries, oldest := r.window.unacknowledged()
 	backlog := source.Backlog{Entries: int64(entries), Bytes: found.retainedBytes}
 	if entries > 0 {
-		backlog.Age = max(found.now.Sub(oldest), 0)
+		backlog.Age = max(time.UnixMicro(found.nowMicros).Sub(oldest), 0)
 	}
 	return backlog, nil
 }

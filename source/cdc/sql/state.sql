@@ -1,11 +1,11 @@
 -- One row, whether or not the slot $1 exists.
 SELECT current_setting('server_version_num')::int,
        current_setting('wal_level'),
-       clock_timestamp(),
+       (extract(epoch FROM clock_timestamp()) * 1e6)::bigint,
        wal.written::text,
        slot.slot_name IS NOT NULL,
-       coalesce(slot.plugin = 'pgoutput' AND slot.database = current_database(), false),
-       -- A slot that is being made has no confirmed position yet.
+       -- A slot that is being made has no plugin or confirmed position yet.
+       coalesce(slot.plugin IN ('pgoutput', '') AND slot.database = current_database(), false),
        coalesce(slot.confirmed_flush_lsn, '0/0')::text,
        coalesce(slot.active_pid, 0),
        -- As JSON, because the columns that say so differ between versions.
