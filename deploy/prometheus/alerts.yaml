@@ -103,7 +103,7 @@ groups:
           summary: "No replica reads the source {{ $labels.source }}."
 
       - alert: BelfrySourceLate
-        expr: max by (job, source) (belfry_source_oldest_entry_age_seconds) > 60
+        expr: max by (job, source) (max_over_time(belfry_source_oldest_entry_age_seconds[1m])) > 60
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -119,7 +119,7 @@ groups:
           summary: "Every entry of the source {{ $labels.source }} becomes a dead letter. Check its map and its producer."
 
       - alert: BelfrySlotRetainsWAL
-        expr: max by (job, source) (belfry_source_retained_bytes) > 2^30
+        expr: max by (job, source) (max_over_time(belfry_source_retained_bytes[2m])) > 2^30
         for: 10m
         labels: { severity: critical }
         annotations:
