@@ -18,6 +18,8 @@ type smallForm struct {
 var smallForms = []smallForm{
 	{args: "mixed --publishers=8 --users=5"},
 	{args: "mixed-far --publishers=8 --users=5"},
+	{args: "muted-mixed --publishers=8 --users=5"},
+	{args: "muted-fanout --audience=100"},
 	{args: "due --due=60"},
 	{args: "fair-fanout --members=250 --topic-events=4"},
 	{"fair-escalations --recipients=40 --escalating=3", []report.Metric{report.EscalationRows}},

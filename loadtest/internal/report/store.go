@@ -9,6 +9,11 @@ var (
 	FarPlainRate = declare(Metric{ID: "mixed-far.plain", Title: "Plain events, Postgres 5 ms away", Unit: "/s", Higher: true})
 	FarKeyedRate = declare(Metric{ID: "mixed-far.rate", Title: "Events with keys, Postgres 5 ms away", Unit: "/s", Higher: true})
 
+	UnmutedMixed  = declare(Metric{ID: "muted-mixed.plain", Title: "Mixed events, nobody muting", Unit: "/s", Higher: true})
+	MutedMixed    = declare(Metric{ID: "muted-mixed.rate", Title: "Mixed events, a third muting", Unit: "/s", Higher: true})
+	UnmutedFanout = declare(Metric{ID: "muted-fanout.plain", Title: "Items of a broadcast, nobody muting", Unit: "/s", Higher: true})
+	MutedFanout   = declare(Metric{ID: "muted-fanout.rate", Title: "Items of a broadcast, a third muting", Unit: "/s", Higher: true})
+
 	BatchFlood = declareFlood("flood.batches", "a flood of batches")
 	WideFlood  = declareFlood("flood.wide", "a flood of wide events")
 
@@ -114,6 +119,8 @@ var storeTargets = []target{
 	against(PlainRate, system.Released, 1),
 	relative(MixedRate, PlainRate, 0.85),
 	relative(FarKeyedRate, FarPlainRate, 0.7),
+	relative(MutedMixed, UnmutedMixed, 0.9),
+	relative(MutedFanout, UnmutedFanout, 0.9),
 	against(BatchFlood.P99, system.Released, 0.1),
 	within(BatchFlood.Refused, 0),
 	against(WideFlood.P99, system.Released, 0.1),

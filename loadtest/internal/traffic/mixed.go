@@ -66,52 +66,82 @@ func (m *mixture) keys() (keyed, replaced int64) {
 	return keyed, replaced
 }
 
+// mixedLoad is one tenant's publishers and clients.
+type mixedLoad struct {
+	mix     *mixture
+	clients *crowd.Crowd
+	feed    *crowd.Feed
+	pace    crowd.Pace
+}
+
+// newMixedLoad leaves the clients for the caller to connect.
+func (s *stage) newMixedLoad(plain crowd.Protocol, mix *mixture) *mixedLoad {
+	mix.Protocol, mix.uncounted = plain, filler(s.Payload)
+	mix.users = make([]struct{ events, keyed atomic.Int64 }, s.Users)
+	return &mixedLoad{
+		mix:     mix,
+		clients: crowd.New(crowd.Options{Endpoints: s.sys.Endpoints, Protocol: plain, Size: s.Users}),
+		feed:    s.sys.Feed(s.Users, s.Payload),
+		pace:    crowd.Pace{Publishers: s.Publishers, Batch: 1},
+	}
+}
+
+// tally sums the windows of one kind of event.
+type tally struct {
+	events int64
+	took   time.Duration
+}
+
+func (t *tally) rate() float64 { return float64(t.events) / t.took.Seconds() }
+
+// saturate publishes for a window, and waits for the deliveries.
+func (l *mixedLoad) saturate(ctx context.Context, protocol crowd.Protocol, window time.Duration, into *tally) error {
+	l.feed.Protocol = protocol
+	before, start := l.feed.Accepted(), time.Now()
+	err := l.feed.During(ctx, l.pace, func(ctx context.Context) error { return sleep(ctx, window) })
+	if keyed, _ := l.mix.keys(); err == nil {
+		err = l.clients.AwaitDelivered(ctx, l.feed.Accepted()-keyed)
+	}
+	into.events, into.took = into.events+l.feed.Accepted()-before, into.took+time.Since(start)
+	return err
+}
+
+// items returns how many the tenant should hold.
+func (l *mixedLoad) items() int {
+	_, replaced := l.mix.keys()
+	return int(l.feed.Accepted() - replaced)
+}
+
+func (s *stage) mixedSetting() string {
+	return fmt.Sprintf("%d publishers, %d users, %d B", s.Publishers, s.Users, s.Payload)
+}
+
 // compareRates measures plain events for half a window on each side of the mixture,
 // so that the growth of the tables favours neither.
 func (s *stage) compareRates(ctx context.Context, mix *mixture, plainRate, mixedRate report.Metric) error {
-	mix.Protocol, mix.uncounted = s.sys.Protocol, filler(s.Payload)
-	mix.users = make([]struct{ events, keyed atomic.Int64 }, s.Users)
-	clients, feed := s.sys.Crowd(crowd.Options{Size: s.Users}), s.sys.Feed(s.Users, s.Payload)
-	defer clients.Disconnect()
-	if _, err := clients.Connect(ctx, handshakes); err != nil {
+	load := s.newMixedLoad(s.sys.Protocol, mix)
+	defer load.clients.Disconnect()
+	if _, err := load.clients.Connect(ctx, handshakes); err != nil {
 		return err
 	}
-	type kind struct {
-		protocol crowd.Protocol
-		metric   report.Metric
-		events   int64
-		took     time.Duration
-	}
-	plain, varied, warmUp := &kind{protocol: s.sys.Protocol, metric: plainRate}, &kind{protocol: mix, metric: mixedRate}, &kind{protocol: mix}
-	saturate := func(k *kind, window time.Duration) error {
-		feed.Protocol = k.protocol
-		before, start := feed.Accepted(), time.Now()
-		err := feed.During(ctx, crowd.Pace{Publishers: s.Publishers, Batch: 1}, func(ctx context.Context) error { return sleep(ctx, window) })
-		if keyed, _ := mix.keys(); err == nil {
-			err = clients.AwaitDelivered(ctx, feed.Accepted()-keyed)
-		}
-		k.events, k.took = k.events+feed.Accepted()-before, k.took+time.Since(start)
-		return err
-	}
-	err := saturate(warmUp, s.Settle)
+	var plain, varied tally
+	err := load.saturate(ctx, mix, s.Settle, &tally{})
 	if err == nil {
-		err = saturate(plain, s.Window/2)
+		err = load.saturate(ctx, s.sys.Protocol, s.Window/2, &plain)
 	}
 	if err == nil {
-		_, err = s.Cost(ctx, mixedRate.ID, func() error { return saturate(varied, s.Window) })
+		_, err = s.Cost(ctx, mixedRate.ID, func() error { return load.saturate(ctx, mix, s.Window, &varied) })
 	}
 	if err == nil {
-		err = saturate(plain, s.Window/2)
+		err = load.saturate(ctx, s.sys.Protocol, s.Window/2, &plain)
 	}
 	if err != nil {
 		return err
 	}
-	for _, k := range []*kind{plain, varied} {
-		s.Record(k.metric, fmt.Sprintf("%d publishers, %d users, %d B", s.Publishers, s.Users, s.Payload), float64(k.events)/k.took.Seconds())
-	}
+	s.Record(plainRate, s.mixedSetting(), plain.rate())
+	s.Record(mixedRate, s.mixedSetting(), varied.rate())
 	if early := s.seen.total(escalated, system.Tenant); early > 0 {
 		return fmt.Errorf("%d items escalated an hour early", early)
 	}
-	_, replaced := mix.keys()
-	return s.expectItems(ctx, system.Tenant, int(feed.Accepted()-replaced))
+	return s.expectItems(ctx, system.Tenant, load.items())
 }

@@ -19,13 +19,14 @@ type Plan struct {
 	Patience time.Duration `default:"2m" help:"How long to wait for something that must happen."`
 	Lead     time.Duration `default:"5s" help:"How far ahead timed work is due. It doubles if publishing it takes longer."`
 
-	Publishers   int           `default:"64"    help:"Publishers in mixed and mixed-far."`
-	Users        int           `default:"2000"  help:"Users in mixed, mixed-far and flood's batches."`
+	Publishers   int           `default:"64"    help:"Publishers in mixed, mixed-far and muted-mixed."`
+	Users        int           `default:"2000"  help:"Users in mixed, mixed-far, muted-mixed and flood's batches."`
 	Flooders     int           `default:"16"    help:"A's publishers in flood."`
 	Batch        int           `default:"1000"  help:"Events in each of flood's batches."`
 	Recipients   int           `default:"10000" help:"Users of a wide event in flood and fair-escalations."`
 	Due          int           `default:"20000" help:"Reminders, and expiries, in due."`
 	Members      int           `default:"5000" help:"Members of A's topic in fair-fanout."`
+	Audience     int           `default:"200000" help:"Members of each topic in muted-fanout."`
 	TopicEvents  int           `default:"100" help:"A's events in fair-fanout."`
 	Escalating   int           `default:"10" help:"A's wide events in fair-escalations."`
 	Hold         time.Duration `default:"12s" help:"How long held-inbox keeps its locks once the work is due."`
@@ -66,6 +67,8 @@ func (p Plan) scenarios() []scenario {
 	return []scenario{
 		{name: "mixed", parts: []part{mixed}, repeated: true, compared: true},
 		{name: "mixed-far", parts: []part{mixedFar}, setup: far, repeated: true},
+		{name: "muted-mixed", parts: []part{mutedMixed}, repeated: true},
+		{name: "muted-fanout", parts: []part{mutedFanout}},
 		{name: "due", parts: []part{remindersDue, expiriesDue}, setup: far},
 		{name: "fair-fanout", parts: []part{fairFanout}},
 		{name: "fair-escalations", parts: []part{escalationRows, fairEscalations}},
