@@ -13,7 +13,7 @@ type PreferencesPatch struct {
 	// Categories and Topics get the switches that are not nil. A nil entry is removed.
 	Categories map[string]*Switches `json:"categories,omitempty"`
 	Topics     map[string]*Switches `json:"topics,omitempty"`
-	// QuietHours are removed by &QuietHours{}, and TimeZone by new("").
+	// QuietHours are replaced as a whole. They are removed by &QuietHours{}, and TimeZone by new("").
 	QuietHours *QuietHours `json:"quiet_hours,omitempty"`
 	TimeZone   *string     `json:"time_zone,omitempty"`
 }
