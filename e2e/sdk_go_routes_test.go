@@ -15,7 +15,7 @@ func TestGoSDKRoutes(t *testing.T) {
 	d := startSingle(t, nil)
 	client := goClient(t, d.replica(0).URL)
 	for name, use := range map[string]func(*testing.T, *deployment, *belfry.Client, string){
-		"inbox": useInboxWithGo, "topics": useTopicsWithGo, "users": useUsersWithGo,
+		"inbox": useInboxWithGo, "topics": useTopicsWithGo, "users": useUsersWithGo, "answers": useAnswersWithGo,
 	} {
 		t.Run(name, func(t *testing.T) { use(t, d, client, "tenant of "+name) })
 	}
@@ -69,6 +69,44 @@ func useTopicsWithGo(t *testing.T, d *deployment, client *belfry.Client, tenant 
 	must(t, err)
 	if frame := subscription.await(t, belfry.KindNotification); frame.Item.EventID != result.ID || result.Status != belfry.StatusQueued {
 		t.Fatalf("got %+v, then %s", result, frame.Raw)
+	}
+}
+
+func useAnswersWithGo(t *testing.T, d *deployment, client *belfry.Client, tenant string) {
+	subscription, inbox := subscribeWithGo(t, d, tenant, "42", time.Hour), client.Inbox(tenant, "42")
+	event := belfry.Event{
+		Type: "t", Tenant: tenant, Users: []string{"42"}, Category: "news", Actor: belfry.Actor{Name: "Ana"},
+		Actions: []belfry.ItemAction{{ID: "yes", Label: "Yes", Style: belfry.StylePrimary}, {ID: "no", Label: "No"}},
+	}
+	_, err := client.Publish(d.ctx, event)
+	must(t, err)
+	id := subscription.await(t, belfry.KindNotification).Item.ID
+	if result, err := inbox.Choose(d.ctx, id, "yes"); err != nil || result.Item.Chosen != "yes" || result.Item.Actor != event.Actor {
+		t.Fatalf("got %+v, %v", result, err)
+	}
+	_, err = inbox.Choose(d.ctx, id, "no")
+	expectReason(t, err, "already_chosen")
+	_, err = inbox.Snooze(d.ctx, time.Now().Add(time.Hour), id)
+	must(t, err)
+	if page, err := inbox.List(d.ctx, belfry.ListQuery{Status: belfry.FilterSnoozed}); err != nil || len(page.Items) != 1 || page.Items[0].SnoozedUntil.IsZero() {
+		t.Fatalf("got %+v, %v", page, err)
+	}
+
+	_, err = inbox.PatchPreferences(d.ctx, belfry.PreferencesPatch{
+		Categories: map[string]*belfry.Switches{"news": {Inbox: new(false)}}, QuietHours: &belfry.QuietHours{From: "22:00", To: "07:00"},
+	})
+	must(t, err)
+	if frame := subscription.await(t, belfry.KindPreferences); *frame.Preferences.Categories["news"].Inbox || frame.Preferences.QuietHours.To != "07:00" {
+		t.Fatalf("got %s", frame.Raw)
+	}
+	_, err = client.Publish(d.ctx, event)
+	must(t, err)
+	if frame := subscription.await(t, belfry.KindNotification); !frame.Silent || !frame.Item.Muted {
+		t.Fatalf("got %s", frame.Raw)
+	}
+	left, err := inbox.PatchPreferences(d.ctx, belfry.PreferencesPatch{Categories: map[string]*belfry.Switches{"news": nil}, QuietHours: &belfry.QuietHours{}})
+	if err != nil || len(left.Categories) > 0 || left.QuietHours != (belfry.QuietHours{}) {
+		t.Fatalf("got %+v, %v", left, err)
 	}
 }
 

@@ -4,11 +4,8 @@ package compat
 
 import (
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,12 +45,8 @@ const shown = () => {
 
 func TestReleasedBrowserBundleWorks(t *testing.T) {
 	t.Parallel()
-	pages := http.NewServeMux()
-	pages.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, bellPage) })
-	pages.Handle("/belfry.js", http.FileServer(http.Dir(filepath.Join(releaseTree(t), "internal", "sdkbundle"))))
-	host := httptest.NewServer(pages)
-	t.Cleanup(host.Close)
-	s := &site{current: prepare(t, "", settings{"apps.shop.allowed_origins": []string{host.URL}})}
+	host := serveReleasedBundle(t, bellPage)
+	s := &site{current: prepare(t, "", settings{"apps.shop.allowed_origins": []string{host}})}
 	s.upgrade(t)
 	tab := testbrowser.Start(t, patience)
 	evaluate := func(script string) string {
@@ -71,7 +64,7 @@ func TestReleasedBrowserBundleWorks(t *testing.T) {
 		}
 		s.publish(t, user.Event("listed"))
 		query := url.Values{"gateway": {s.current.URL}, "token": {user.Token()}, "transport": {transport}}
-		must(t, chromedp.Do(tab, chromedp.Navigate(host.URL+"?"+query.Encode())))
+		must(t, chromedp.Do(tab, chromedp.Navigate(host+"?"+query.Encode())))
 		expect("1 listed")
 
 		for _, id := range []string{"replaced", "keyed"} {

@@ -4,11 +4,8 @@ package compat
 
 import (
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -79,12 +76,8 @@ const ready = () => all.getSnapshot().connection.status === "online" && !all.get
 
 func TestReleasedBrowserBundleFollowsResponses(t *testing.T) {
 	t.Parallel()
-	pages := http.NewServeMux()
-	pages.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, listPage) })
-	pages.Handle("/belfry.js", http.FileServer(http.Dir(filepath.Join(releaseTree(t), "internal", "sdkbundle"))))
-	host := httptest.NewServer(pages)
-	t.Cleanup(host.Close)
-	s := &site{current: prepare(t, "", settings{"apps.shop.allowed_origins": []string{host.URL}})}
+	host := serveReleasedBundle(t, listPage)
+	s := &site{current: prepare(t, "", settings{"apps.shop.allowed_origins": []string{host}})}
 	s.upgrade(t)
 	tab := testbrowser.Start(t, patience)
 	evaluate := func(script string) string {
@@ -100,7 +93,7 @@ func TestReleasedBrowserBundleFollowsResponses(t *testing.T) {
 			t.Helper()
 			eventually(t, func() error { return equal(mode+": the page", evaluate("summary()"), summary(s.list(t, user))) })
 		}
-		must(t, chromedp.Do(tab, chromedp.Navigate(host.URL+"?"+url.Values{"gateway": {s.current.URL}, "token": {user.Token()}}.Encode())))
+		must(t, chromedp.Do(tab, chromedp.Navigate(host+"?"+url.Values{"gateway": {s.current.URL}, "token": {user.Token()}}.Encode())))
 		eventually(t, func() error { return equal("that the page is ready", evaluate("ready()"), "true") })
 		lists := evaluate("lists")
 		if mode == "replayed" {
