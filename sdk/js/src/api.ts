@@ -1,10 +1,18 @@
 import { asBelfryError, cancelled, timedOut } from "./error.js";
-import { readJson, refusal, routeUrl } from "./http.js";
+import { type Query, readJson, refusal, routeUrl } from "./http.js";
 import { until } from "./time.js";
 import { Tokens } from "./tokens.js";
-import type { Action, Intent, ListQuery, Options, Page, Selection, VersionedCounts } from "./types.js";
-
-type Query = Record<string, string | number | undefined>;
+import type {
+  Intent,
+  ListQuery,
+  Options,
+  Page,
+  Preferences,
+  PreferencesPatch,
+  Selection,
+  Verb,
+  VersionedCounts,
+} from "./types.js";
 
 /** The gateway's routes, for one identity. After `close`, every call fails. */
 export class Api {
@@ -27,15 +35,17 @@ export class Api {
   }
 
   url(route: string, query?: Query): URL {
-    const url = routeUrl(this.options.url, route);
-    for (const [name, value] of Object.entries({ app: this.options.app, ...this.#owner, ...query })) {
-      if (value) url.searchParams.set(name, String(value));
-    }
-    return url;
+    return routeUrl(this.options.url, route, { app: this.options.app, ...this.#owner, ...query });
   }
 
   /** Makes one request, and throws unless it succeeds. */
-  async send(url: URL, token: string | undefined, signal: AbortSignal | null, body?: object): Promise<Response> {
+  async send(
+    url: URL,
+    token: string | undefined,
+    signal: AbortSignal | null,
+    body?: object,
+    method = "POST",
+  ): Promise<Response> {
     const reply = await (this.options.fetch ?? fetch)(url, {
       signal,
       cache: "no-store",
@@ -45,7 +55,7 @@ export class Api {
         ...(body && { "Content-Type": "application/json" }),
       },
       // Opening an item marks it read and leaves the page, which must not cancel the request.
-      ...(body && { method: "POST", body: JSON.stringify(body), keepalive: true }),
+      ...(body && { method, body: JSON.stringify(body), keepalive: true }),
     });
     if (reply.ok) return reply;
     const error = await refusal(reply);
@@ -70,8 +80,17 @@ export class Api {
     if (!this.options.getToken && (again || !this.#owner)) await this.list({ limit: 1 });
   }
 
-  async act(action: Action, selection: Selection): Promise<VersionedCounts> {
+  async act(action: Verb, selection: Selection): Promise<VersionedCounts> {
     return (await this.#call<{ counts: VersionedCounts }>(this.url(`inbox/${action}`), "counts", selection)).counts;
+  }
+
+  countByCategory(): Promise<VersionedCounts> {
+    return this.#call(this.url("inbox/counts", { by: "category" }), "version");
+  }
+
+  /** Reads the preferences, or with a patch changes them first. */
+  preferences(patch?: PreferencesPatch): Promise<Preferences> {
+    return this.#call(this.url("inbox/preferences"), "channels", patch, "PATCH");
   }
 
   /** Sends an action with the token at hand, in a request that outlives the client and the page. */
@@ -92,11 +111,11 @@ export class Api {
   }
 
   /** `field` is one that the reply must have, if it has a body. A refused token is replaced once. */
-  async #call<T>(url: URL, field: string, body?: object): Promise<T> {
+  async #call<T>(url: URL, field: string, body?: object, method?: string): Promise<T> {
     const attempt = async () => {
       const token = await this.tokens.get();
       return this.#bounded(async (signal) => {
-        const reply = await this.send(url, token, signal, body);
+        const reply = await this.send(url, token, signal, body, method);
         return (field && readJson(reply, field, this.options.reviver)) as T;
       });
     };

@@ -4,7 +4,22 @@ import { Store } from "./store/store.js";
 import { Link } from "./stream/link.js";
 import { transports } from "./stream/transports.js";
 import { backoff, type Timer } from "./time.js";
-import type { Action, ActOptions, Events, Filter, Frame, InboxList, Options, Target } from "./types.js";
+import type {
+  Action,
+  ActOptions,
+  Events,
+  Filter,
+  Frame,
+  InboxList,
+  Options,
+  Preferences,
+  PreferencesPatch,
+  Selection,
+  Target,
+  Verb,
+  VersionedCounts,
+  Watched,
+} from "./types.js";
 
 const idsPerRequest = 1000;
 
@@ -38,6 +53,10 @@ export class Belfry implements InboxList {
   readonly subscribe: InboxList["subscribe"] = this.list().subscribe;
   readonly getSnapshot: InboxList["getSnapshot"] = this.list().getSnapshot;
   readonly loadMore: InboxList["loadMore"] = this.list().loadMore;
+  /** With the patches that are still under way applied. */
+  readonly preferences: Watched<Preferences> = this.#store.preferences;
+  /** The counts with `categories`, which has each category that has an unread item. */
+  readonly categoryCounts: Watched<VersionedCounts> = this.#store.categoryCounts;
 
   constructor(options: Options) {
     check(options);
@@ -99,12 +118,40 @@ export class Belfry implements InboxList {
 
   /** Changes items on every device. The change shows at once, and is taken back if the promise rejects. */
   async act(action: Action, target: Target, { when }: ActOptions = {}): Promise<void> {
-    if (typeof target === "string") return this.#store.act(action, { ids: [target] }, when);
-    if ("upTo" in target) return this.#store.act(action, { up_to: target.upTo }, when);
+    if (typeof target !== "string" && "upTo" in target) return this.#store.act(action, { up_to: target.upTo }, when);
+    return this.#actOnEach(action, target, {}, when);
+  }
+
+  /** Marks items read, and records that the user opened them. */
+  click(ids: string | readonly string[]): Promise<void> {
+    return this.#actOnEach("click", ids);
+  }
+
+  /** Archives items until a time, when each returns as a new, unread item. */
+  async snooze(ids: string | readonly string[], until: Date | string): Promise<void> {
+    // An invalid date has no JSON. As text, it gets a refusal that names the field.
+    return this.#actOnEach("snooze", ids, { until: (until as Date)?.toJSON?.() ?? `${until}` });
+  }
+
+  /** Picks one of an item's `actions`, and marks it read. If another was picked first, it rejects as `already_chosen`. */
+  choose(id: string, action: string): Promise<void> {
+    return this.#store.act("choose", { id, action });
+  }
+
+  async getPreferences(): Promise<Preferences> {
+    if (!this.#api) throw cancelled();
+    return this.#api.preferences();
+  }
+
+  /** Applies a JSON Merge Patch on every device. It shows at once, and is taken back if the promise rejects. */
+  updatePreferences(patch: PreferencesPatch): Promise<Preferences> {
+    return this.#store.updatePreferences(patch);
+  }
+
+  async #actOnEach(action: Verb, target: string | readonly string[], rest?: Selection, when?: Promise<boolean>) {
+    const ids = [target].flat();
     const requests = [];
-    for (let start = 0; start < target.length; start += idsPerRequest) {
-      requests.push(this.#store.act(action, { ids: target.slice(start, start + idsPerRequest) }, when));
-    }
+    while (ids.length) requests.push(this.#store.act(action, { ids: ids.splice(0, idsPerRequest), ...rest }, when));
     await Promise.all(requests);
   }
 
@@ -153,7 +200,7 @@ export class Belfry implements InboxList {
     if (frame.kind === "synced") this.#switches = 0;
     this.#emit("frame", frame);
     if (frame.kind === "live") this.#emit("live", frame.event);
-    if (frame.kind === "notification" && isNew) {
+    if (frame.kind === "notification" && isNew && !frame.silent) {
       this.#emit("notification", frame.item, { replayed: wasAway && !!frame.replayed });
     }
   }

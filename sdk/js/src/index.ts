@@ -3,6 +3,7 @@ export { BelfryError } from "./error.js";
 export type {
   Action,
   ActOptions,
+  Actor,
   Connection,
   Counts,
   Events,
@@ -10,9 +11,15 @@ export type {
   Frame,
   InboxList,
   Item,
+  ItemAction,
   LiveEvent,
   Options,
+  Preferences,
+  PreferencesPatch,
   Snapshot,
   Target,
   Transport,
+  VersionedCounts,
+  Watched,
+  WatchedSnapshot,
 } from "./types.js";

@@ -4,22 +4,31 @@ import type { components, operations } from "./schema.js";
 type Schemas = components["schemas"];
 
 export type Item = Schemas["Item"];
+export type Actor = Schemas["Actor"];
+/** A button on an item. */
+export type ItemAction = Schemas["ItemAction"];
 export type Action = Schemas["Action"];
 export type Frame = Schemas["Frame"];
 export type LiveEvent = Schemas["LiveEvent"];
 export type Counts = Schemas["CategoryCounts"];
 export type VersionedCounts = Schemas["Counts"];
-export type Page = Schemas["InboxPage"];
+/** Only a peek, which the client never makes, can lack a cursor. */
+export type Page = Schemas["InboxPage"] & { cursor: string };
+export type Preferences = Schemas["PreferencesResult"];
+export type PreferencesPatch = Schemas["PreferencesPatch"];
 export type PollResult = Schemas["PollResult"];
 export type ErrorEnvelope = Schemas["ErrorEnvelope"];
 export type ClientMessage = Schemas["ClientMessage"];
-export type Selection = Schemas["Selection"];
+/** The last part of a route that changes items. */
+export type Verb = Action | "click" | "choose" | "snooze";
+/** The body of such a call: the items, and for a choice or a snooze what is to become of them. */
+export type Selection = Schemas["Selection"] & Partial<Schemas["Choice"] & Schemas["Snooze"]>;
 export type ListQuery = Pick<
   NonNullable<operations["ListInbox"]["parameters"]["query"]>,
-  "status" | "category" | "type" | "limit" | "page"
->;
+  "status" | "type" | "limit" | "page"
+> & { category?: string | readonly string[] };
 
-/** Which items a list shows. Without a status, it shows all but the archived ones. */
+/** Which items a list shows. Without a status, it shows all but the archived ones. Of several categories, any counts. */
 export type Filter = Pick<ListQuery, "status" | "category" | "type">;
 
 /** One item id, several, or every item at or below an id. */
@@ -32,7 +41,7 @@ export interface ActOptions {
 
 /** An action with the items that it is for. */
 export interface Intent {
-  action: Action;
+  action: Verb;
   selection: Selection;
 }
 
@@ -71,6 +80,20 @@ export interface InboxList {
   loadMore(): Promise<void>;
 }
 
+/** Never changed in place. With neither field, the value is still on its way. */
+export interface WatchedSnapshot<Value> {
+  readonly value?: Value;
+  /** Why it could not be loaded. The client tries again. */
+  readonly error?: BelfryError;
+}
+
+/** A value of the gateway's, kept current. Its functions are bound, as `useSyncExternalStore` needs. */
+export interface Watched<Value> {
+  /** The first subscriber starts the loading. Returns the function that unsubscribes. */
+  subscribe(listener: () => void): () => void;
+  getSnapshot(): WatchedSnapshot<Value>;
+}
+
 export interface Options {
   /** The gateway's address, with any path prefix. In a browser it may be relative. */
   url: string | URL;
@@ -92,7 +115,7 @@ export interface Options {
 }
 
 export interface Events {
-  /** A new item. `replayed` says that it was stored while this client was away. */
+  /** A new item, unless it is muted. `replayed` says that it was stored while this client was away. */
   notification: (item: Item, details: { replayed: boolean }) => void;
   live: (event: LiveEvent) => void;
   /** Every frame, as the gateway sent it. */

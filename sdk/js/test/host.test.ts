@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import axe from "axe-core";
 import type { Page } from "playwright-core";
-import { expectRows, expectText, setUp } from "./support/browser.js";
+import { expectRows, expectText, setUp, withAllChannels } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
-import { numbered } from "./support/gateway.js";
+import { invitation, numbered } from "./support/gateway.js";
 import { bundleApp } from "./support/react.js";
 import { arabic } from "./support/translation.js";
 
@@ -159,7 +159,8 @@ describe("on a host's page, the element", { concurrency: 2 }, () => {
 
   for (const colorScheme of ["light", "dark"] as const) {
     test(`gives axe-core nothing to find in the ${colorScheme} theme`, async (t) => {
-      const { openInbox, proxy, publish } = await scene(t, undefined, { colorScheme, reducedMotion: "reduce" });
+      const { openInbox, device, proxy, publish } = await scene(t, undefined, { colorScheme, reducedMotion: "reduce" });
+      await withAllChannels(device);
       const app = (inbox: string) => `<meta name="color-scheme" content="light dark"><main><h1>App</h1>${inbox}</main>`;
       const page = await openInbox("", app);
       await page.evaluate(axe.source);
@@ -172,11 +173,22 @@ describe("on a host's page, the element", { concurrency: 2 }, () => {
         assert.deepEqual(found, [], state);
       }
 
-      await publish({ title: "A link", body: "Its body", url: "/1" }, { title: "No link", body: "Its body" }, "Third");
+      await publish(
+        { title: "A link", body: "Its body", url: "/1" },
+        { title: "No link", body: "Its body" },
+        { ...invitation, category: "invitations" },
+      );
       await audit(".toast");
       await page.locator(".bell").click();
       await page.getByRole("button", { name: "Mark as read" }).last().click();
       await audit(".item");
+      await page.getByRole("button", { name: "Accept" }).click();
+      await page.getByRole("button", { name: "Snooze or mute" }).first().click();
+      await audit(".for-mute");
+      await page.getByRole("button", { name: "Preferences" }).click();
+      await page.getByRole("switch", { name: "Quiet hours" }).click();
+      await audit(".fields");
+      await page.getByRole("button", { name: "Back" }).click();
       await page.getByRole("tab", { name: "Archived" }).click();
       await audit(".blank");
       await page.getByRole("tab", { name: "All" }).click();

@@ -11,10 +11,10 @@ import { signToken, startGateway } from "./support/gateway.js";
 const gateway = await startGateway();
 after(() => gateway.stop());
 
-test("the client is at most 10 KiB gzipped, and 20 KiB with the element", async (t) => {
+test("the client is at most 10 KiB gzipped, and 25 KiB with the element", async (t) => {
   for (const [code, kibibytes] of [
     [await bundle("index.ts", "esm"), 10],
-    [await bundle("script.ts", "iife"), 20],
+    [await bundle("script.ts", "iife"), 25],
   ] as const) {
     const { length } = gzipSync(code);
     t.diagnostic(`${length} bytes, of ${kibibytes} KiB`);

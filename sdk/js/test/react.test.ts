@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { type TestContext, test } from "node:test";
 import { expectRows, expectText, setUp } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
-import { signToken } from "./support/gateway.js";
+import { invitation, signToken } from "./support/gateway.js";
 import { exampleIn } from "./support/manual.js";
 import { bundleApp } from "./support/react.js";
 
@@ -89,5 +89,40 @@ test("useInbox hydrates from a client that has changed meanwhile, and leaves the
   await expectText(page, "p", ["online 1"]);
   await page.evaluate("root.unmount()");
   assert.equal(await page.evaluate(() => client.getSnapshot().connection.status), "online");
+  assert.deepEqual(complaints, []);
+});
+
+test("renderItem draws with React's state and context, beside hooks for choices, badges and preferences", async (t) => {
+  const { page, publish, complaints } = await hydrate(
+    t,
+    "rows",
+    `import { createContext, useContext, useState } from "react";
+    import { Belfry } from "@belfry-gateway/client";
+    import { BelfryInbox, useCategoryCounts, useInbox, usePreferences } from "@belfry-gateway/client/react";
+    const belfry = new Belfry({ url: "${gateway.url}", getToken: () => "${signToken({ sub: "rows" })}" });
+    const Greeting = createContext("");
+    function Row({ item }) {
+      const [likes, setLikes] = useState(0);
+      return <p>{useContext(Greeting)} {item.title} {item.chosen} <button onClick={() => setLikes(likes + 1)}>Likes: {likes}</button></p>;
+    }
+    function App() {
+      const { items, choose } = useInbox(belfry);
+      const { preferences, update } = usePreferences(belfry);
+      return <Greeting value="Hello">
+        <BelfryInbox client={belfry} inline tabs={["mentions"]} renderItem={(item) => item.category && <Row item={item} />} />
+        <output>{useCategoryCounts(belfry).mentions?.unread ?? 0} {preferences?.time_zone ?? "nowhere"}</output>
+        <button onClick={() => { choose(items[0].id, "accept"); update({ time_zone: "Europe/Oslo" }); }}>Go</button>
+      </Greeting>;
+    }`,
+  );
+  await publish({ ...invitation, title: "you", category: "mentions" });
+  await page.getByRole("button", { name: "Likes: 0" }).click();
+  await expectText(page, ".title:visible", ["before"]);
+  await expectText(page, "output", ["1 nowhere"]);
+  await page.getByRole("button", { name: "Go" }).press("Enter");
+  await expectText(page, "[slot]", ["Hello you accept Likes: 1"]);
+  await expectText(page, "output", ["0 Europe/Oslo"]);
+  await page.getByRole("tab", { name: "Archived" }).click();
+  await expectText(page, "[slot]", []);
   assert.deepEqual(complaints, []);
 });

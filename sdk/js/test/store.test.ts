@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
-import { Store } from "../src/store/store.js";
-import type { Action, Filter, Frame, Selection } from "../src/types.js";
-import { generator, idOf, ModelInbox } from "./support/model.js";
+import type { Action, Filter, Frame, PreferencesPatch, Selection, Verb } from "../src/types.js";
+import { generator, idOf } from "./support/model.js";
+import { World } from "./support/world.js";
 
 const actions: Action[] = ["seen", "read", "unread", "archive", "unarchive", "delete"];
 const filters: Filter[] = [
@@ -13,95 +13,57 @@ const filters: Filter[] = [
   { status: "archived" },
   { status: "all" },
   { status: "unread", category: "a" },
+  { status: "snoozed" },
+  { category: ["a", "c"] },
+  { status: "archived", category: ["c", "b"] },
 ];
+const categories = ["a", "b", "c"];
 
-/** A store and a model inbox, with a network between them that moves only when told. */
-class World {
-  readonly inbox = new ModelInbox();
-  readonly store = new Store();
-  /** Each request takes two moves: the gateway handles it, and its reply arrives. */
-  readonly moves: ((fails: boolean) => void)[] = [];
-  readonly wire: { frame: Frame; after?: string }[] = [];
-  #sent?: { history: number; version: number; cursor: string };
-
-  constructor() {
-    this.store.restart({
-      list: (query) => this.#request(() => this.inbox.list(query)),
-      act: (action, selection) =>
-        this.#request(() => {
-          this.inbox.act(action, selection);
-          return this.inbox.counts();
-        }),
-    });
-  }
-
-  /** Puts on the wire the next frame, or a replay of all that is missing. */
-  stream(replays: boolean): void {
-    const { inbox } = this;
-    const sent = this.#sent;
-    let frames: Frame[];
-    if (!sent) frames = [{ kind: "hello", connection: "", heartbeat: 1, ...inbox.place() }];
-    else if (sent.history !== inbox.history) frames = [{ kind: "reset", reason: "", ...inbox.place() }];
-    else frames = replays ? [] : inbox.live(sent.version + 1);
-    if (sent?.history !== inbox.history) frames.push(...inbox.replay(inbox.version));
-    else if (replays) frames = inbox.replay(sent.version);
-    for (const frame of frames) {
-      this.wire.push({ frame, after: this.#sent?.cursor });
-      const { cursor, version } = frame as { cursor: string; version: number };
-      this.#sent = { history: inbox.history, cursor, version };
-    }
-  }
-
-  receive(): void {
-    const next = this.wire.shift();
-    if (next) this.store.apply(next.frame, next.after);
-  }
-
-  async drain(): Promise<void> {
-    this.stream(true);
-    // The retry timer is stopped here, so coming online is what retries the pages that have failed.
-    await settle();
-    for (const status of ["offline", "online"] as const) this.store.setConnection({ status });
-    for (await settle(); this.moves.length || this.wire.length; await settle()) {
-      const { version } = this.inbox;
-      this.moves.shift()?.(false);
-      if (version !== this.inbox.version) this.stream(true);
-      this.receive();
-    }
-  }
-
-  #request<T>(handle: () => T): Promise<T> {
-    return new Promise((resolve, reject) => {
-      this.moves.push((lost) => {
-        if (lost) return reject(new Error("the request was lost"));
-        const reply = handle();
-        this.moves.push((lost) => (lost ? reject(new Error("the reply was lost")) : resolve(reply)));
-      });
-    });
-  }
-}
-
-async function play(seed: number): Promise<void> {
+async function play(seed: number, tick: (milliseconds: number) => void): Promise<void> {
   const random = generator(seed);
   const pick = <T>(values: readonly T[]) => values[random(values.length)] as T;
   const world = new World();
   const { inbox, store, moves } = world;
   const anId = () => (random(4) && pick(inbox.matching({ status: "all" }))?.id) || idOf(random(inbox.version + 1));
   const selection = (): Selection => (random(4) ? { ids: [anId(), anId()] } : { up_to: anId() });
+  const response = (): [Verb, Selection] =>
+    pick<[Verb, Selection]>([
+      ["click", { ids: [anId()] }],
+      ["snooze", { ids: [anId(), anId()], until: pick(["soon", "later"]) }],
+      ["choose", { id: anId(), action: pick(["yes", "no"]) }],
+    ]);
+  const patch = () =>
+    pick<PreferencesPatch>([
+      { categories: { [pick(categories)]: pick([{ inbox: false }, { inbox: true }, { inbox: null }, null]) } },
+      { topics: pick([{ news: { inbox: false } }, null]) },
+      { time_zone: pick(["Europe/Berlin", null]) },
+    ]);
+  const values = [
+    { remote: store.preferences, truth: () => inbox.preferences() },
+    { remote: store.categoryCounts, truth: () => inbox.countByCategory() },
+  ];
+  const watchedValues = new Set<(typeof values)[number]>();
+  const watchValue = (value: (typeof values)[number]) => watchedValues.add(value) && value.remote.subscribe(() => {});
   const watched = new Set<Filter>();
   const watch = (filter: Filter) => watched.add(filter) && store.list(filter).subscribe(() => {});
-  for (let count = random(25); count > 0; count--) inbox.publish(pick(["a", "b"]));
+  for (let count = random(25); count > 0; count--) inbox.publish(pick(categories));
 
   const steps: [weight: number, step: () => unknown][] = [
-    [8, () => inbox.publish(pick(["a", "b"]), pick([undefined, undefined, "key"]))],
+    [8, () => inbox.publish(pick(categories), pick([undefined, undefined, "key"]))],
     [3, () => inbox.edit(anId())],
     [10, () => inbox.act(pick(actions), selection())],
     [6, () => store.act(pick(actions), selection()).catch(() => {})],
-    [4, () => watch(pick(filters))],
+    [4, () => inbox.act(...response())],
+    [4, () => store.act(...response()).catch(() => {})],
+    [2, () => inbox.wake()],
+    [3, () => inbox.prefer(patch())],
+    [3, () => store.updatePreferences(patch()).catch(() => {})],
+    [2, () => watchValue(pick(values))],
+    [6, () => watch(pick(filters))],
     [4, () => store.list(pick(filters)).loadMore()],
-    [25, () => moves.splice(random(moves.length), 1)[0]?.(random(10) === 0)],
-    [18, () => world.stream(random(5) === 0)],
-    [25, () => world.receive()],
+    [32, () => moves.splice(random(moves.length), 1)[0]?.(random(10) === 0)],
+    [24, () => world.stream(random(5) === 0)],
+    [32, () => world.receive()],
     [seed % 3 ? 0 : 1, () => inbox.erase()],
     // A tab that shares a connection may miss a frame.
     [seed % 5 ? 0 : 1, () => world.wire.shift()],
@@ -109,7 +71,7 @@ async function play(seed: number): Promise<void> {
   const weighted = steps.flatMap(([weight, step]) => Array<() => unknown>(weight).fill(step));
 
   for (let round = 0; round < 3; round++) {
-    for (let count = random(80); count > 0; count--) {
+    for (let count = random(100); count > 0; count--) {
       void pick(weighted)();
       if (random(3)) await settle();
     }
@@ -121,6 +83,14 @@ async function play(seed: number): Promise<void> {
       assert.deepEqual({ ...counts, version: inbox.version }, inbox.counts());
       assert.equal(loading, false);
     }
+    // Counts by category are fetched once a burst of frames has been announced.
+    tick(50);
+    await world.drain();
+    for (const { remote, truth } of watchedValues) {
+      // A change of preferences moves the inbox's version, but no count.
+      const { value, error } = remote.getSnapshot();
+      assert.deepEqual([{ ...value, version: 0 }, error], [{ ...truth(), version: 0 }, undefined]);
+    }
   }
   for (const filter of watched) {
     const list = store.list(filter);
@@ -130,10 +100,10 @@ async function play(seed: number): Promise<void> {
   store.restart();
 }
 
-test("every list ends as the gateway has it, however pages, frames, actions and resets interleave", async (t) => {
+test("every list, count and preference ends as the gateway has it, however pages, frames, actions and resets interleave", async (t) => {
   t.mock.timers.enable({ apis: ["setTimeout"] });
   for (let seed = 1; seed <= Number(process.env.BELFRY_TEST_SEEDS ?? 1500); seed++) {
-    await play(seed).catch((cause) => assert.fail(`seed ${seed}: ${cause.stack}`));
+    await play(seed, (time) => t.mock.timers.tick(time)).catch((cause) => assert.fail(`seed ${seed}: ${cause.stack}`));
   }
 });
 
@@ -232,6 +202,59 @@ test("of the actions to be sent all at once, none is reversed by a later one", a
     store.unanswered().map(({ action, selection }) => `${action} ${selection.ids}`),
     ["archive 1", "unarchive 2", "unread 1"],
   );
+});
+
+test("a snooze that is moved or ended before it was answered is not sent on leaving", async () => {
+  const { store } = (await loadedWorld()).world;
+  void store.act("snooze", { ids: ["1", "2", "3"], until: "soon" });
+  void store.act("snooze", { ids: ["1"], until: "later" });
+  void store.act("unarchive", { ids: ["2"] });
+  assert.deepEqual(
+    store.unanswered().map(({ selection }) => selection),
+    [{ ids: ["3"], until: "soon" }, { ids: ["1"], until: "later" }, { ids: ["2"] }],
+  );
+});
+
+test("a choice shows only once the gateway has taken it, and then before its frame", async () => {
+  const { world, list } = await loadedWorld();
+  const newest = () => [list.getSnapshot().items[0]?.read, list.getSnapshot().items[0]?.chosen];
+  void world.store.act("choose", { id: idOf(5), action: "yes" });
+  for (let move = 0; move < 2; move++) {
+    await settle();
+    assert.deepEqual(newest(), [true, undefined]);
+    world.moves.shift()?.(false);
+  }
+  await settle();
+  assert.deepEqual(newest(), [true, "yes"]);
+});
+
+test("preferences follow frames without a request, and a failed patch is taken back while a later one stays", async () => {
+  const { world } = await loadedWorld();
+  const { inbox, store, moves } = world;
+  store.preferences.subscribe(() => {});
+  await world.drain();
+  const shown = () => store.preferences.getSnapshot().value?.categories;
+  inbox.prefer({ categories: { a: { inbox: false } } });
+  world.stream(false);
+  world.receive();
+  await settle();
+  assert.deepEqual([shown(), moves.length], [{ a: { inbox: false } }, 0]);
+
+  const failing = assert.rejects(store.updatePreferences({ categories: null }), /lost/);
+  const odd = JSON.parse('{"__proto__": {"inbox": false}}');
+  void store.updatePreferences({ categories: odd });
+  assert.deepEqual(shown(), odd);
+  await settle();
+  moves.shift()?.(true);
+  await failing;
+  assert.deepEqual(Object.keys(shown() ?? {}), ["a", "__proto__"]);
+});
+
+test("categories in any order, or one alone, name the same list", async () => {
+  const { store } = new World();
+  assert.equal(store.list({ category: ["b", "a", "b"] }), store.list({ category: ["a", "b"] }));
+  assert.equal(store.list({ category: "a" }), store.list({ category: ["a"] }));
+  assert.equal(store.list({ category: [] }), store.list());
 });
 
 test("an unknown action lists again", async () => {

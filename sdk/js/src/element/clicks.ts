@@ -26,8 +26,8 @@ const swallowRepeat = (event: Event) => repeatsClick(event) && swallow(event);
  */
 export function actOnce(area: HTMLElement): void {
   const remember = (click: MouseEvent) => {
-    // A click without a count comes from a key or a script.
-    if (!click.detail) return;
+    // A click without a count comes from a key or a script. A label repeats its click on its field.
+    if (!click.detail || (click.target as Element).closest("label")) return;
     first = click;
     for (const type of ["mousedown", "click"]) addEventListener(type, swallowRepeat, true);
   };

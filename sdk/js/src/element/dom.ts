@@ -34,6 +34,14 @@ const paths = {
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
   close: "m6 6 12 12M18 6 6 18",
   alert: "M12 4 2.5 20h19zM12 10.5v4M12 17.3v.2",
+  more: "M5 11.5v1h1v-1zM11.5 11.5v1h1v-1zM18 11.5v1h1v-1z",
+  clock: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16M12 8v4l3 2",
+  mute: "M6 10a6 6 0 0 1 12 0v3.5l1.8 3.5H4.2L6 13.5zM10 20.5h4M4 3l17 17",
+  stack: "m12 4 9 5-9 5-9-5zM3 15l9 5 9-5",
+  person: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8M5 20a7 5 0 0 1 14 0",
+  sliders: "M4 8h8M18 8h2M4 16h2M12 16h8M15 5a3 3 0 1 0 0 6 3 3 0 0 0 0-6M9 13a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
+  back: "m14 6-6 6 6 6",
+  lock: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
 };
 
 export type Icon = keyof typeof paths;
@@ -58,8 +66,8 @@ export function reveal(element: HTMLElement, shown: boolean): void {
   element.hidden = !shown;
   if (element.popover && element.isConnected) element.togglePopover(shown);
   // A popover is placed in the window's pixels, so it must not inherit the page's `zoom`.
-  element.style.zoom =
-    shown && element.popover ? `${1 / ((element.getRootNode() as ShadowRoot).host.currentCSSZoom || 1)}` : "";
+  const parent = element.parentElement ?? (element.getRootNode() as ShadowRoot).host;
+  element.style.zoom = shown && element.popover ? `${1 / (parent.currentCSSZoom || 1)}` : "";
 }
 
 /** Hides or shows a control of the panel. One that goes leaves the focus to the panel, not to the page's body. */

@@ -1,7 +1,9 @@
 import type { Belfry } from "../client.js";
 import type { Options } from "../types.js";
+import type { RenderItem } from "./host.js";
 import { OwnClient } from "./source.js";
 import type { StringOverrides, Strings } from "./strings.js";
+import type { TabsOption } from "./tabs.js";
 import { View } from "./view.js";
 
 // There is no HTMLElement on a server, where this module must load all the same.
@@ -11,7 +13,19 @@ let defaultUrl: string | undefined;
 
 /** `<belfry-inbox>`: a bell with its badge, the inbox behind it, and toasts. */
 export class BelfryInbox extends Base {
-  static observedAttributes = ["url", "app", "token", "token-url", "cookie", "open", "inline", "badge", "lang"];
+  static observedAttributes = [
+    "url",
+    "app",
+    "token",
+    "token-url",
+    "cookie",
+    "open",
+    "inline",
+    "badge",
+    "lang",
+    "tabs",
+    "view",
+  ];
 
   readonly #view = new View(this);
   readonly #own = new OwnClient();
@@ -19,6 +33,8 @@ export class BelfryInbox extends Base {
   #current?: Belfry;
   #getToken: Options["getToken"];
   #strings?: StringOverrides;
+  #tabs?: TabsOption;
+  #renderItem?: RenderItem;
   #scheduled = false;
 
   /** The client in use. One that is set here replaces the element's own, and is yours to connect and close. */
@@ -55,9 +71,26 @@ export class BelfryInbox extends Base {
     this.#schedule();
   }
 
+  /** Tabs of the page's own, in place of Unread. It takes precedence over the attribute. */
+  get tabs(): TabsOption | undefined {
+    return this.#tabs ?? this.getAttribute("tabs") ?? undefined;
+  }
+  set tabs(tabs: TabsOption | undefined) {
+    this.#tabs = tabs;
+    this.#schedule();
+  }
+
+  get renderItem(): RenderItem | undefined {
+    return this.#renderItem;
+  }
+  set renderItem(renderItem: RenderItem | undefined) {
+    this.#renderItem = renderItem;
+    this.#schedule();
+  }
+
   connectedCallback(): void {
     // Properties that were set before this class was defined hide its accessors.
-    for (const name of ["client", "getToken", "token", "strings"]) {
+    for (const name of ["client", "getToken", "token", "strings", "tabs", "renderItem"]) {
       if (!Object.hasOwn(this, name)) continue;
       const value = Reflect.get(this, name);
       Reflect.deleteProperty(this, name);
@@ -85,7 +118,7 @@ export class BelfryInbox extends Base {
         if (this.isConnected && !this.#given) this.#current = this.#own.update(this, this.#getToken, defaultUrl);
         else this.#own.close();
       } finally {
-        this.#view.update(this.isConnected ? this.client : undefined, this.#strings);
+        this.#view.update(this.isConnected ? this.client : undefined, this);
       }
     });
   }

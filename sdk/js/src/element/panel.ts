@@ -1,37 +1,35 @@
 import type { Filter, Snapshot } from "../types.js";
 import { actOnce } from "./clicks.js";
 import { conceal, h, icon, set, setText, showIcon } from "./dom.js";
+import { Menu } from "./menu.js";
 import { keepScrolling } from "./popup.js";
-import type { Host } from "./row.js";
 import { Rows } from "./rows.js";
+import { Settings, type SettingsHost } from "./settings.js";
+import { Tabs } from "./tabs.js";
 import { UndoBar } from "./undo.js";
 
-export interface PanelHost extends Host {
+export interface PanelHost extends SettingsHost {
   select(filter: Filter): void;
+  render(): void;
   loadMore(): void;
   markAllRead(): void;
-  reconnect(): void;
   dismiss(): void;
 }
 
-const tabs = [
-  { label: "all", empty: "emptyAll", picture: "bell", status: undefined },
-  { label: "unread", empty: "emptyUnread", picture: "check", status: "unread" },
-  { label: "archived", empty: "emptyArchived", picture: "archive", status: "archived" },
-] as const;
-
-/** The header, the tabs and the list, with its empty, loading and offline states. */
+/** The header, the tabs and the list or the preferences, with their empty, loading and offline states. */
 export class Panel {
   readonly element: HTMLElement;
   readonly rows: Rows;
+  readonly tabs: Tabs;
+  readonly menu = new Menu();
   readonly undo = new UndoBar();
   readonly #host: PanelHost;
+  readonly #settings: Settings;
+  readonly #back = h("button", { id: "back" });
   readonly #heading = h("h2", { id: "heading" });
   readonly #markAll = h("button", { class: "link" });
+  readonly #toSettings = h("button", { part: "settings" });
   readonly #close = h("button", { id: "close" });
-  readonly #tabs = tabs.map(({ label }) =>
-    h("button", { id: label, role: "tab", part: "tab", "aria-controls": "view" }),
-  );
   readonly #noticeText = h("span", { role: "status" });
   readonly #reconnect = h("button", { class: "link" });
   readonly #notice = h("div", { part: "notice" }, this.#noticeText, this.#reconnect);
@@ -42,23 +40,29 @@ export class Panel {
   readonly #skeleton = h("div", { class: "skeleton", role: "img" }, h("i", {}), h("i", {}), h("i", {}));
   readonly #view: HTMLElement;
   readonly #nearEnd: IntersectionObserver;
-  #selected = 0;
+  #settingsAsked = false;
 
   constructor(host: PanelHost) {
     this.#host = host;
     this.rows = new Rows(host);
-    this.#view = h("div", { id: "view", role: "tabpanel" }, this.rows.element, this.#skeleton, this.#blank);
-    const tablist = h("div", { role: "tablist", "aria-labelledby": "heading" }, ...this.#tabs);
+    this.#settings = new Settings(host);
+    this.tabs = new Tabs((filter) => {
+      this.#view.scrollTop = 0;
+      this.rows.kept = undefined;
+      host.select(filter);
+    });
+    this.#view = h("div", { id: "view" }, this.rows.element, this.#settings.element, this.#skeleton, this.#blank);
     this.element = h(
       "section",
       { id: "panel", part: "panel", "aria-labelledby": "heading", tabindex: "-1", hidden: true },
-      h("header", { part: "header" }, this.#heading, this.#markAll, this.#close),
-      tablist,
+      h("header", { part: "header" }, this.#back, this.#heading, this.#markAll, this.#toSettings, this.#close),
+      this.tabs.element,
       this.#notice,
       this.#view,
       this.undo.element,
+      this.menu.element,
     );
-    for (const area of [this.#view, this.undo.element]) actOnce(area);
+    for (const area of [this.#view, this.undo.element, this.#toSettings]) actOnce(area);
     keepScrolling(this.element);
     this.element.onkeydown = (press) => {
       if ((press.ctrlKey || press.metaKey) && press.key === "z" && this.undo.offering) {
@@ -66,63 +70,54 @@ export class Panel {
         this.undo.end(false);
       }
     };
+    this.#view.onscroll = () => this.menu.refresh();
     this.#markAll.onclick = () => this.#markAll.ariaDisabled === "true" || host.markAllRead();
+    this.#toSettings.onclick = () => this.#turnTo(true);
+    this.#back.onclick = () => this.#turnTo(false);
     this.#close.onclick = () => host.dismiss();
-    this.#reconnect.onclick = () => host.reconnect();
+    this.#reconnect.onclick = () => host.client?.connect();
     this.#retry.onclick = () => host.loadMore();
-    for (const [index, tab] of this.#tabs.entries()) tab.onclick = () => this.#select(index);
-    tablist.onkeydown = (press) => {
-      const step = getComputedStyle(tablist).direction === "rtl" ? -1 : 1;
-      const at = this.#selected;
-      const to = { ArrowRight: at + step, ArrowLeft: at - step, Home: 0, End: -1 }[press.key];
-      if (to === undefined) return;
-      press.preventDefault();
-      this.#select((to + tabs.length) % tabs.length);
-      this.focus();
-    };
     this.#nearEnd = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && host.loadMore(), {
       root: this.#view,
       rootMargin: "300px",
     });
   }
 
-  focus(): void {
-    this.#tabs[this.#selected]?.focus({ preventScroll: true });
+  /** Whether it shows the preferences, and so no item. */
+  get inSettings(): boolean {
+    return this.#settingsAsked || this.#host.element.getAttribute("view") === "preferences";
   }
 
   /** Starts where new items are: at the top, and not in the archive. */
   open(): void {
-    this.#select(tabs[this.#selected]?.status === "archived" ? 0 : this.#selected);
-    this.focus();
+    this.#settingsAsked = false;
+    this.tabs.reset();
+    if (this.inSettings) this.element.focus({ preventScroll: true });
+    else this.tabs.focus();
   }
 
-  /** Takes every item out of the page. */
+  /** Takes every item and preference out of the page. */
   clear(): void {
     this.#nearEnd.disconnect();
+    this.menu.close();
     this.undo.end(true);
+    this.#settings.show(undefined);
     this.rows.kept = undefined;
     this.rows.show([], false);
   }
 
   /** `snapshot` is missing while the element has no user. */
   show(snapshot: Snapshot | undefined, actionFailed: boolean, force: boolean): void {
-    const { strings } = this.#host;
-    const { items = [], hasMore = false, error, counts, connection } = snapshot ?? {};
-    const unread = counts?.unread ?? 0;
-    const current = tabs[this.#selected] ?? tabs[0];
+    const { strings, client, preferences } = this.#host;
+    const { inSettings, tabs } = this;
+    const { counts, connection } = snapshot ?? {};
+    const content: Partial<Snapshot> | undefined = inSettings
+      ? client && { ...client.preferences.getSnapshot(), loading: !preferences }
+      : snapshot;
+    const { items = [], hasMore = false, error } = content ?? {};
 
-    setText(this.#heading, strings.title);
-    setText(this.#markAll, strings.markAllRead);
-    // A disabled button would drop the focus that it has just been given.
-    set(this.#markAll, { "aria-disabled": `${!unread}` });
-    showIcon(this.#close, "close", strings.close);
-    for (const [index, { label }] of tabs.entries()) {
-      const tab = this.#tabs[index] as HTMLElement;
-      const selected = index === this.#selected;
-      setText(tab, strings[label]);
-      const count = label === "unread" && unread > 0 && `${unread}`;
-      set(tab, { "aria-selected": `${selected}`, tabindex: selected ? "0" : "-1", "data-count": count });
-    }
+    const unread = tabs.show(strings, counts?.unread ?? 0, client?.categoryCounts?.getSnapshot().value, preferences);
+    this.#showHeader(unread);
 
     const signedOut = !!connection?.signedOut && !items.length;
     const cutOff = connection?.status === "closed" && !!connection.error;
@@ -134,27 +129,54 @@ export class Panel {
     set(this.#notice, { class: notice ? "notice" : "spoken" });
     conceal(this.#reconnect, !cutOff);
 
-    const loading = !!snapshot?.loading && !signedOut && (connection?.status !== "closed" || cutOff);
+    const loading = !!content?.loading && !signedOut && (connection?.status !== "closed" || cutOff);
     const expectsMore = (loading || hasMore) && !error;
+    const { id, picture, empty } = tabs.current;
     this.rows.show(items, force);
-    set(this.#view, { "aria-labelledby": current.label, "aria-busy": `${loading}` });
+    this.#settings.show(inSettings ? preferences : undefined);
+    set(this.#view, {
+      role: !inSettings && "tabpanel",
+      "aria-labelledby": !inSettings && id,
+      "aria-busy": `${loading}`,
+    });
     set(this.#skeleton, { hidden: !expectsMore, "aria-label": strings.loading });
     const failed = !!error && !signedOut;
-    conceal(this.#retry, !failed);
-    this.#blank.hidden = expectsMore || (this.rows.element.hasChildNodes() && !failed);
-    this.#picture.replaceChildren(icon(failed ? "alert" : signedOut ? "bell" : current.picture));
-    setText(this.#message, strings[signedOut ? "signedOut" : failed ? "loadFailed" : current.empty]);
+    // Preferences have no next page to ask for, and the client tries again by itself.
+    conceal(this.#retry, !failed || inSettings);
+    this.#blank.hidden =
+      expectsMore || (inSettings ? !!preferences || !client : this.rows.element.hasChildNodes() && !failed);
+    this.#picture.replaceChildren(icon(failed ? "alert" : signedOut ? "bell" : picture));
+    const failure = inSettings ? "preferencesFailed" : "loadFailed";
+    setText(this.#message, strings[signedOut ? "signedOut" : failed ? failure : empty]);
     setText(this.#retry, strings.retry);
+    this.menu.refresh();
 
     // Observing afresh reports again, in case the end is still in sight after a page.
     this.#nearEnd.disconnect();
     if (hasMore && !error) this.#nearEnd.observe(this.#skeleton);
   }
 
-  #select(index: number): void {
-    this.#selected = index;
+  #showHeader(unread: number): void {
+    const { strings } = this.#host;
+    const { inSettings } = this;
+    setText(this.#heading, inSettings ? strings.preferences : strings.title);
+    setText(this.#markAll, strings.markAllRead);
+    // A disabled button would drop the focus that it has just been given.
+    set(this.#markAll, { "aria-disabled": `${!unread}` });
+    showIcon(this.#back, "back", strings.back);
+    showIcon(this.#toSettings, "sliders", strings.preferences);
+    showIcon(this.#close, "close", strings.close);
+    conceal(this.#back, !this.#settingsAsked);
+    for (const control of [this.#markAll, this.tabs.element]) conceal(control, inSettings);
+    conceal(this.#toSettings, inSettings || this.#host.outdated);
+  }
+
+  #turnTo(settings: boolean): void {
+    this.#settingsAsked = settings;
+    this.undo.end(true);
     this.#view.scrollTop = 0;
     this.rows.kept = undefined;
-    this.#host.select({ status: tabs[index]?.status });
+    this.#host.render();
+    (settings ? this.#back : this.#toSettings).focus();
   }
 }

@@ -1,7 +1,8 @@
 import { afterFrame } from "../store/rules.js";
 import type { Frame, Item } from "../types.js";
 import { h } from "./dom.js";
-import { type Host, Row } from "./row.js";
+import type { Host } from "./host.js";
+import { Row } from "./row.js";
 
 /** How many rows are made or redrawn at a time. The rest follow frame by frame, so that the page never freezes. */
 const rowsPerPass = 30;
@@ -23,7 +24,8 @@ export class Rows {
       const at = this.#focusedIndex();
       const last = this.#rows.size - 1;
       const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: last }[press.key];
-      if (to === undefined) return;
+      // A field in a row of the page's own has its use for these keys.
+      if (to === undefined || (press.target as Element).matches("input,select,textarea")) return;
       press.preventDefault();
       this.#focus(to);
     };
@@ -43,10 +45,15 @@ export class Rows {
     for (const [id, row] of this.#rows) {
       row.stale ||= force;
       if (ids.has(id) || id === kept?.id) continue;
-      row.element.remove();
+      row.remove();
       this.#rows.delete(id);
     }
     this.element.classList.toggle("long", items.length > longList);
+    // Beside an avatar, an item without one gets a stand-in, so that the texts line up.
+    this.element.classList.toggle(
+      "faces",
+      items.some((item) => item.actor),
+    );
     this.#draw(items);
     if (focused < 0 || this.#focusedIndex() >= 0) return;
     if (items.length) this.#focus(Math.min(focused, this.#rows.size - 1));
@@ -72,10 +79,12 @@ export class Rows {
 
   #focusedIndex(): number {
     const { activeElement } = this.element.getRootNode() as ShadowRoot;
-    return activeElement ? [...this.element.children].findIndex((row) => row.contains(activeElement)) : -1;
+    // Focus in a row of the page's own is outside the shadow root.
+    const focused = activeElement ?? this.element.querySelector("li:focus-within");
+    return focused ? [...this.element.children].findIndex((row) => row.contains(focused)) : -1;
   }
 
   #focus(index: number): void {
-    this.element.children[index]?.querySelector("a")?.focus();
+    this.element.children[index]?.querySelector<HTMLElement>(".summary:not([hidden])")?.focus();
   }
 }

@@ -8,6 +8,7 @@ export const styles: string = `
 
 #panel, .toasts, .badge {
   --_accent: var(--belfry-accent, light-dark(#4f46e5, #a5a8ff));
+  --_danger: var(--belfry-danger, light-dark(#c41e3a, #ff8c9c));
   --_surface: var(--belfry-background, light-dark(#fff, #1c1d24));
   --_text: var(--belfry-text, light-dark(#181a22, #ededf3));
   --_muted: var(--belfry-muted, light-dark(#626777, #a2a6b6));
@@ -30,7 +31,7 @@ button { padding: 0; border: 0; background: none; color: inherit; font: inherit;
 .link { padding: 5px 8px; border-radius: 8px; color: var(--_accent); font-size: 0.93em; font-weight: 500; }
 .link[aria-disabled="true"] { color: var(--_muted); opacity: 0.6; cursor: default; }
 .tool { display: grid; flex: none; place-items: center; width: 30px; height: 30px; border-radius: 8px; color: var(--_muted); }
-.tool:hover, .bell:hover, .link:not([aria-disabled="true"]):hover { background: #8882; }
+.tool:hover, .bell:hover, [role="menuitem"]:hover, .link:not([aria-disabled="true"]):hover { background: #8882; }
 
 .bell { --_accent: currentColor; position: relative; display: grid; place-items: center; width: 40px; height: 40px; border-radius: 10px; }
 .bell svg { width: 24px; height: 24px; }
@@ -50,17 +51,23 @@ button { padding: 0; border: 0; background: none; color: inherit; font: inherit;
   box-shadow: var(--_shadow); animation: appear 0.14s ease-out;
 }
 #panel:not([popover]) { max-height: var(--belfry-height, 560px); }
-header { display: flex; flex-wrap: wrap; align-items: center; gap: 4px; padding: 12px 10px 2px; }
+header { display: flex; flex: none; flex-wrap: wrap; align-items: center; gap: 4px; padding: 12px 10px 2px; }
 /* Long translations wrap between words. */
 h2, header .link, [role="tab"] { flex: 1 1 min-content; min-width: 0; max-width: max-content; }
 header .link { flex-grow: 2; }
+header:has(+ [hidden]) { min-height: 53px; padding-bottom: 10px; border-bottom: 1px solid var(--_line); }
+#back { margin-inline-end: -8px; }
+#back:dir(rtl) { scale: -1 1; }
 h2 { margin-block: 0; margin-inline: 8px auto; font-size: 1.14em; font-weight: 600; letter-spacing: -0.01em; }
 #close { display: none; }
 
 [role="tablist"] { display: flex; flex-wrap: wrap; padding: 0 8px; border-bottom: 1px solid var(--_line); }
-[role="tab"] { position: relative; display: flex; align-items: center; padding: 9px 10px 11px; border-radius: 8px; color: var(--_muted); font-weight: 500; }
+[role="tab"] { position: relative; display: flex; align-items: center; padding: 9px var(--_pad, 10px) 11px; border-radius: 8px; color: var(--_muted); font-weight: 500; }
+[role="tablist"]:has([title]) { flex: none; flex-wrap: nowrap; overflow: auto hidden; scrollbar-width: thin; }
+[role="tablist"]:has([title]) > * { flex: none; padding-inline: var(--_pad, 8px); }
+[role="tab"]:not([title]) + [title] { margin-inline-start: auto; }
 [role="tab"]:hover, [aria-selected="true"][role] { color: var(--_text); }
-[aria-selected="true"]::before { content: ""; position: absolute; inset: auto 10px -1px; border-top: 2px solid var(--_accent); }
+[aria-selected="true"]::before { content: ""; position: absolute; inset: auto 8px 0; border-top: 2px solid var(--_accent); }
 [data-count]::after {
   content: attr(data-count); margin-inline-start: 6px; padding: 1px 6px; border-radius: 9px;
   background: color-mix(in srgb, var(--_accent) 14%, transparent); color: var(--_accent); font-size: 0.82em; font-weight: 600;
@@ -79,15 +86,27 @@ h2 { margin-block: 0; margin-inline: 8px auto; font-size: 1.14em; font-weight: 6
 #view { position: relative; flex: auto; overflow: hidden auto; overscroll-behavior: contain; scrollbar-width: thin; }
 ul { margin: -1px 0 0; padding: 0; list-style: none; }
 /* A sibling selector here would restyle every row for each new one. */
-.item { position: relative; border-top: 1px solid var(--_line); }
+.item, .toast { display: grid; grid-template-columns: minmax(0, 1fr) auto; }
+.item { --_start: 34px; position: relative; border-top: 1px solid var(--_line); }
 .long > .item { content-visibility: auto; contain-intrinsic-size: auto 80px; }
 .unread { background: var(--_tint); }
 .unread::before {
   content: ""; position: absolute; top: 19px; inset-inline-start: 16px;
   border: 4px solid var(--_accent); border-radius: 50%; pointer-events: none;
 }
-.summary { display: grid; gap: 2px; padding: 13px 18px 11px; color: inherit; text-decoration: none; cursor: pointer; }
-.item .summary { padding-inline-start: 34px; }
+.summary {
+  position: relative; display: grid; grid-area: 1 / 1; align-content: start; gap: 2px; padding: 13px 18px 11px; padding-inline-start: var(--_start);
+  color: inherit; text-decoration: none; cursor: pointer;
+}
+.avatar {
+  position: absolute; top: 14px; inset-inline-start: calc(var(--_start) - 48px); display: none; place-items: center; width: 36px; height: 36px; overflow: hidden;
+  border-radius: 50%; background: #8882; color: var(--_muted); font-size: 13px; font-weight: 600;
+}
+.actor { background: light-dark(oklch(0.9 0.06 var(--_hue)), oklch(0.38 0.07 var(--_hue))); color: light-dark(oklch(0.38 0.1 var(--_hue)), oklch(0.93 0.05 var(--_hue))); }
+.avatar img { width: 36px; height: 36px; object-fit: cover; }
+.faces .avatar { display: grid; }
+.faces > .item { --_start: 72px; }
+.faces > .unread::before { top: 28px; inset-inline-start: 9px; }
 .title, .body { display: -webkit-box; overflow: hidden; overflow-wrap: anywhere; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
 .title { font-weight: 500; }
 .unread .title, .toast .title { font-weight: 600; }
@@ -95,11 +114,65 @@ ul { margin: -1px 0 0; padding: 0; list-style: none; }
 .expanded > * { -webkit-line-clamp: none; }
 .title:empty, .body:empty { display: none; }
 .title:empty + .body { color: inherit; }
-time { justify-self: start; margin-top: 3px; margin-inline-end: 72px; color: var(--_muted); font-size: 0.86em; }
-.tools { position: absolute; bottom: 3px; inset-inline-end: 10px; display: flex; }
+.meta { display: flex; flex-wrap: wrap; gap: 2px 8px; margin-top: 3px; margin-inline-end: var(--_tools, 84px); color: var(--_muted); font-size: 0.86em; }
+.tag, th small { display: flex; align-items: center; gap: 4px; }
+.tag { padding: 0 6px; border-radius: 6px; background: #8882; color: var(--_text); }
+.tag svg, small svg { flex: none; width: 12px; height: 12px; stroke-width: 2.2; }
+.tools { position: absolute; grid-area: 1 / 1 / 2 / 2; bottom: 3px; inset-inline-end: 10px; display: flex; }
+
+.choices { grid-area: 2 / 1 / 3 / 3; padding: 0 18px 13px; padding-inline-start: var(--_start); font-size: 0.93em; }
+.choices div { display: flex; flex-wrap: wrap; gap: 8px; }
+.action, .outcome { min-width: 0; padding: 5px 14px; border: 1px solid color-mix(in srgb, var(--_text) 20%, transparent); border-radius: 8px; font-weight: 500; overflow-wrap: anywhere; }
+.action { background: var(--_surface); }
+.action:hover { filter: brightness(0.94); }
+.action:focus-visible, .settings input:focus-visible { outline-offset: 2px; }
+.action[aria-disabled] { opacity: 0.55; cursor: progress; }
+.primary { border-color: transparent; background: var(--_accent); color: var(--_surface); }
+.danger, .note { color: var(--_danger); }
+.outcome { display: flex; align-items: center; gap: 6px; padding-inline: 0 8px; border-color: transparent; color: inherit; outline-offset: 2px; }
+.outcome svg { flex: none; color: var(--_accent); stroke-width: 2.2; }
+.note:not(:empty) { display: block; margin-top: 4px; }
+
+[role="menu"] {
+  position: fixed; inset: var(--_top) auto var(--_bottom) var(--_left); width: max-content; max-width: min(320px, 100% - 16px); max-height: var(--_room); margin: 0; padding: 5px;
+  border: 1px solid var(--_line); border-radius: calc(var(--_radius) * 0.8); background: light-dark(var(--_surface), var(--_hover)); color: inherit; box-shadow: var(--_shadow); animation: appear 0.1s ease-out;
+}
+[role="menuitem"] { position: relative; display: flex; align-items: center; gap: 10px; width: 100%; padding: var(--_entry, 7px) 10px; border-radius: 7px; text-align: start; overflow-wrap: anywhere; }
+[role="menuitem"] svg { flex: none; color: var(--_muted); }
+[role="menuitem"] small { flex: none; margin-inline-start: auto; padding-inline-start: 8px; }
+.for-clock + .for-mute { margin-top: 9px; }
+.for-clock + .for-mute::before { content: ""; position: absolute; inset: -5px -5px auto; border-top: 1px solid var(--_line); }
+small { color: var(--_muted); font-size: 0.86em; font-weight: 400; }
+
+.settings:not(:empty) { padding: 0 18px 8px; }
+.settings p { margin: 12px 0 4px; color: var(--_muted); font-size: 0.93em; }
+table { width: 100%; border-collapse: collapse; }
+td, th { padding: 0; }
+[scope="col"] { width: 56px; padding: 6px 4px; color: var(--_muted); font-size: 0.86em; font-weight: 500; overflow-wrap: normal; }
+[scope="row"] { padding: 11px 0; font-weight: 500; text-align: start; overflow-wrap: anywhere; }
+tr + tr, .line { border-top: 1px solid var(--_line); }
+td label { display: grid; place-items: center; height: 42px; }
+h3 { margin: 18px 0 8px; font-size: 1em; font-weight: 600; }
+.line { display: flex; align-items: center; justify-content: space-between; gap: 12px; padding: 7px 0; overflow-wrap: anywhere; }
+.line > :last-child { flex: none; }
+.line .link { margin-inline-end: -4px; }
+.quiet { padding-block: 14px; padding-inline-end: 11px; font-weight: 600; }
+.quiet small { display: block; }
+[role="switch"] {
+  width: 34px; height: 20px; margin: 0; border-radius: 10px; appearance: none; cursor: pointer; transition: background 0.15s;
+  background: radial-gradient(circle, var(--_surface) 7px, #0000 8px) var(--_off, 0%) / 20px no-repeat #858997;
+}
+[role="switch"]:dir(rtl) { --_off: 100%; }
+[role="switch"]:checked { background-color: var(--_accent); background-position: calc(100% - var(--_off, 0%)); }
+[role="switch"]:disabled { opacity: 0.4; cursor: default; }
+.fields { display: grid; grid-template-columns: 1fr 1fr; gap: 10px; padding-bottom: 10px; }
+.fields label { display: grid; gap: 4px; color: var(--_muted); font-size: 0.93em; }
+.fields label:last-child { grid-column: span 2; }
+.fields label > * { width: 100%; min-width: 0; height: 36px; padding: 0 8px; border: 1px solid var(--_line); border-radius: 8px; background: var(--_surface); color: var(--_text); font: inherit; }
+
 @media (hover: hover) {
   .item:hover { background: var(--_hover); }
-  .item:not(:hover, :focus-within) .tools { opacity: 0; }
+  .item:not(:hover, :focus-within) .tools:not(:has([aria-expanded="true"])) { opacity: 0; }
 }
 
 .blank { display: grid; place-content: center; justify-items: center; gap: 10px; min-height: 240px; padding: 24px; text-align: center; }
@@ -118,18 +191,24 @@ ul:empty ~ .blank { height: 100%; }
   width: min(360px, 100% - 32px); margin: 0; padding: 0; border: 0; background: none;
 }
 .toast {
-  display: flex; border: 1px solid var(--_line); border-radius: var(--_radius); background: var(--_surface);
+  --_start: 18px; border: 1px solid var(--_line); border-radius: var(--_radius); background: var(--_surface);
   box-shadow: var(--_shadow); animation: appear 0.2s ease-out;
 }
-.toast .summary { flex: 1; align-content: start; max-height: 50vh; overflow: auto; grid-auto-rows: max-content; padding-block: 13px; padding-inline-end: 0; border-radius: inherit; }
-.toast .tool { margin: 8px; }
+.toast.faces { --_start: 62px; min-height: 62px; }
+.toast.faces .summary { min-height: 48px; }
+.toast .avatar { top: 12px; }
+.toast .summary { max-height: 50vh; overflow: auto; grid-auto-rows: max-content; padding-block: 13px; padding-inline-end: 0; border-radius: inherit; }
+.toast .tool { grid-area: 1 / 2; margin: 8px; }
 
 @keyframes appear { from { opacity: 0; translate: 0 6px; } }
 @keyframes pulse { to { opacity: 0.45; } }
 @media (max-width: 480px) {
   #panel[popover] { left: 8px; width: calc(100% - 16px); max-height: var(--_room); }
   [popover] #close { display: grid; }
-  .tool { width: 40px; height: 34px; }
+  #panel { --_pad: 7px; --_tools: 106px; --_entry: 11px; }
+  .tool { width: 38px; height: 34px; }
+  .action { padding-block: 8px; }
 }
-@media (prefers-reduced-motion: reduce) { * { animation: none !important; } }
+@media (forced-colors: active) { [role="switch"] { appearance: auto; } }
+@media (prefers-reduced-motion: reduce) { * { animation: none !important; transition: none !important; } }
 `;

@@ -46,3 +46,22 @@ export function timeFormat(language?: string): TimeFormat {
     return { datetime, text, full: full.format(time) };
   };
 }
+
+/** Says when a snooze ends: by the clock, with the weekday within a week, and with the date after that. */
+export function dueFormat(language?: string): (time: Date) => string {
+  const locales = localesOf(language);
+  return (time) => {
+    const days = dayOf(time) - dayOf(new Date());
+    const day = days > 6 ? ({ month: "short", day: "numeric" } as const) : days > 0 && ({ weekday: "short" } as const);
+    return time.toLocaleString(locales, { ...day, hour: "numeric", minute: "2-digit" });
+  };
+}
+
+const morningAfter = (now: Date, days: number) => new Date(now.getFullYear(), now.getMonth(), now.getDate() + days, 9);
+
+/** The menu's snoozes, by their texts. Next week begins on the first Monday after tomorrow. */
+export const snoozeTimes = [
+  ["snoozeHour", (now: Date) => new Date(+now + hour)],
+  ["snoozeTomorrow", (now: Date) => morningAfter(now, 1)],
+  ["snoozeNextWeek", (now: Date) => morningAfter(now, 8 - now.getDay())],
+] as const;

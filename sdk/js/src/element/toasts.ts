@@ -1,9 +1,11 @@
 import { afterFrame } from "../store/rules.js";
 import type { Frame, Item } from "../types.js";
+import { Choices } from "./choices.js";
 import { actOnce } from "./clicks.js";
 import { h, reveal, showIcon, whenUnattended } from "./dom.js";
+import type { Host } from "./host.js";
 import { keepScrolling, onEscape } from "./popup.js";
-import { type Host, Summary } from "./row.js";
+import { Summary } from "./summary.js";
 
 const mostAtOnce = 3;
 const checkEvery = 250;
@@ -11,8 +13,16 @@ const checkEvery = 250;
 interface Toast {
   element: HTMLElement;
   summary: Summary;
+  choices: Choices;
   item: Item;
   cancelTimer?: () => void;
+}
+
+function show(toast: Toast, item: Item): void {
+  toast.item = item;
+  toast.element.classList.toggle("faces", !!item.actor);
+  toast.summary.show(item);
+  toast.choices.show(item);
 }
 
 /** Short notices of new items. One stays while it is pointed at or has the focus. */
@@ -37,17 +47,18 @@ export class Toasts {
   }
 
   add(item: Item): void {
-    const summary = new Summary((click) => {
-      const leaves = this.#host.activate(toast.item, click);
+    const summary = new Summary((click, link) => {
+      const leaves = this.#host.activate(toast.item, click, link);
       // A link that has left the document is not followed.
       if (leaves || !summary.expanded) setTimeout(() => this.#remove(item.id));
     });
-    summary.show(item);
+    const choices = new Choices(this.#host);
     const dismiss = h("button", {});
     showIcon(dismiss, "close", this.#host.strings.dismiss);
     dismiss.onclick = () => this.#remove(item.id);
-    const element = h("div", { class: "toast", part: "toast" }, summary.element, dismiss);
-    const toast: Toast = { element, summary, item };
+    const element = h("div", { class: "toast", part: "toast" }, summary.element, choices.element, dismiss);
+    const toast: Toast = { element, summary, choices, item };
+    show(toast, item);
     this.#shown.set(item.id, toast);
     this.element.append(element);
     const idle = [...this.#shown].filter(([, other]) => !other.element.matches(":focus-within"));
@@ -59,11 +70,10 @@ export class Toasts {
   follow(frame: Frame): void {
     for (const [id, toast] of this.#shown) {
       const item = afterFrame(toast.item, frame);
-      if (!item || item.archived || (item.read && !toast.summary.expanded)) {
+      if (!item || item.archived || (item.read && !toast.summary.expanded && !toast.choices.used)) {
         this.#remove(id);
       } else if (item !== toast.item) {
-        toast.item = item;
-        toast.summary.show(item);
+        show(toast, item);
       }
     }
   }
@@ -108,7 +118,7 @@ export class Toasts {
     toast.cancelTimer?.();
     // The focus goes to the first of these that takes it.
     const [next] = this.#shown.values();
-    for (const heir of [next?.element.querySelector("button"), this.#focusCameFrom, this.#bell]) {
+    for (const heir of [next?.element.querySelector<HTMLElement>(".tool"), this.#focusCameFrom, this.#bell]) {
       if (toast.element.matches(":focus-within")) heir?.focus({ preventScroll: true });
     }
     toast.element.remove();

@@ -1,6 +1,6 @@
 import { conceal, h, set, setText, whenUnattended } from "./dom.js";
 
-/** The bar that offers to take back the latest Archive or Delete. */
+/** The bar that offers to take back the latest change, such as Archive or Delete. */
 export class UndoBar {
   readonly #text = h("span", { role: "status" });
   readonly #button = h("button", { class: "link", hidden: true });

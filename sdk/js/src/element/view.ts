@@ -1,13 +1,16 @@
 import type { Belfry } from "../client.js";
-import type { BelfryError } from "../error.js";
+import { type BelfryError, callSafely } from "../error.js";
 import type { Timer } from "../time.js";
-import type { Action, Filter, Frame, InboxList, Item, Snapshot } from "../types.js";
-import { h, icon, languageOf, reveal, set, setText } from "./dom.js";
+import type { Action, Filter, Frame, InboxList, Item, ItemAction, Preferences, Snapshot } from "../types.js";
+import { h, icon, languageOf, reveal, safeLink, set, setText } from "./dom.js";
+import type { RenderItem } from "./host.js";
 import { Panel, type PanelHost } from "./panel.js";
 import { onEscape, onLeave, place } from "./popup.js";
+import { quietEntries } from "./quiet.js";
 import { type StringOverrides, textsWith } from "./strings.js";
 import { styles } from "./styles.css.js";
-import { timeFormat } from "./time.js";
+import { parseTabs, type TabsOption } from "./tabs.js";
+import { dueFormat, timeFormat } from "./time.js";
 import { Toasts } from "./toasts.js";
 
 /** The longest that a link waits for the token with which its item is marked read. */
@@ -21,12 +24,38 @@ function connectionError({ connection, loading, error }: Snapshot): BelfryError 
   return error?.status === 401 ? error : connection.error;
 }
 
+interface Properties {
+  strings?: StringOverrides;
+  tabs?: TabsOption;
+  renderItem?: RenderItem;
+}
+
+const followLink = (href: string) => h("a", { href }).click();
+
+/** The gateway marks by id, so the items are listed first. */
+async function markCategoryRead(client: Belfry, category: Filter["category"]): Promise<void> {
+  const list = client.list({ status: "unread", category });
+  const unsubscribe = list.subscribe(() => {});
+  do await list.loadMore();
+  while (list.getSnapshot().hasMore && !list.getSnapshot().error);
+  unsubscribe();
+  const { items, error } = list.getSnapshot();
+  if (error) throw error;
+  await client.act(
+    "read",
+    items.map(({ id }) => id),
+  );
+}
+
 /** All that is inside the element's shadow root, and its ties to a client. */
 export class View implements PanelHost {
   strings = textsWith();
   formatTime = timeFormat();
+  formatDue = dueFormat();
+  renderItem?: RenderItem;
+  client?: Belfry;
+  readonly element: HTMLElement;
 
-  readonly #element: HTMLElement;
   readonly #badge = h("span", { id: "badge", class: "badge", part: "badge", "aria-hidden": "true", hidden: true });
   readonly #bell = h(
     "button",
@@ -37,11 +66,11 @@ export class View implements PanelHost {
   readonly #spoken = h("div", { class: "spoken", role: "status" });
   readonly #panel = new Panel(this);
   readonly #toasts = new Toasts(this, this.#bell);
-  #client?: Belfry;
   #list?: InboxList;
   #filter: Filter = {};
   #unlisten: (() => void)[] = [];
   #unsubscribe?: () => void;
+  #unwatch: ((() => void) | undefined)[] = [];
   /** Ends what runs only while the panel shows. */
   #showing?: AbortController;
   #failure?: Timer;
@@ -50,7 +79,7 @@ export class View implements PanelHost {
   #lastError?: string;
 
   constructor(element: HTMLElement) {
-    this.#element = element;
+    this.element = element;
     const root = element.attachShadow({ mode: "open" });
     // An adopted sheet needs no exception in the page's Content-Security-Policy.
     if (!sheet) {
@@ -62,12 +91,23 @@ export class View implements PanelHost {
     this.#bell.onclick = () => element.toggleAttribute("open");
   }
 
+  get outdated(): boolean {
+    return !!this.client && !this.client.preferences;
+  }
+
+  get preferences(): Preferences | undefined {
+    return this.client?.preferences?.getSnapshot().value;
+  }
+
   /** Takes up the element's attributes and properties. */
-  update(client: Belfry | undefined, strings: StringOverrides | undefined): void {
-    const element = this.#element;
+  update(client: Belfry | undefined, { strings, tabs, renderItem }: Properties): void {
+    const { element } = this;
     this.strings = textsWith(strings);
     this.formatTime = timeFormat(languageOf(element));
-    if (client !== this.#client) this.#attach(client);
+    this.formatDue = dueFormat(languageOf(element));
+    this.renderItem = renderItem;
+    if (client !== this.client) this.#attach(client);
+    callSafely(() => this.#panel.tabs.configure(parseTabs(tabs)));
 
     const inline = element.hasAttribute("inline");
     const shown = element.isConnected && (inline || element.hasAttribute("open"));
@@ -75,6 +115,7 @@ export class View implements PanelHost {
     const panel = this.#panel.element;
     this.#showing?.abort();
     this.#showing = shown ? this.#watchPage(inline) : undefined;
+    this.#watchValues(shown);
     // A name that lacks the count is described by the badge.
     const describedBy = this.strings.bell(1) === this.strings.bell(2) && "badge";
     set(this.#bell, { hidden: inline, "aria-expanded": `${shown}`, "aria-describedby": describedBy });
@@ -85,49 +126,80 @@ export class View implements PanelHost {
     else this.#panel.clear();
     if (shown && !inline) place(panel, this.#bell);
     if (opens) this.#panel.open();
-    this.#render(true);
+    this.render(true);
   }
 
   select(filter: Filter): void {
     this.#filter = filter;
     this.#unsubscribe?.();
-    this.#list = this.#client?.list(filter);
-    this.#unsubscribe = this.#list?.subscribe(() => this.#render(false));
-    this.#render(false);
+    this.#list = this.client?.list(filter);
+    this.#unsubscribe = this.#list?.subscribe(() => this.render());
+    this.render();
   }
 
   act(action: Action, item: Item): void {
-    const client = this.#client;
-    const { rows, undo } = this.#panel;
-    if (rows.kept?.id === item.id) rows.kept = undefined;
-    const offerUndo = (text: string) => undo.offer(text, this.strings.undo);
+    const { client, strings } = this;
+    this.release(item);
     // The gateway cannot restore a deleted item, so that action is held back while Undo is on offer.
-    const when = action === "delete" ? offerUndo(this.strings.itemDeleted) : undefined;
-    this.#report(client?.act(action, item.id, { when }));
-    if (action === "archive") {
-      void offerUndo(this.strings.itemArchived).then((stands) => stands || this.act("unarchive", item));
-    }
-    this.#render(false);
+    const when = action === "delete" ? this.#panel.undo.offer(strings.itemDeleted, strings.undo) : undefined;
+    const request = client?.act(action, item.id, { when });
+    if (action === "archive") this.change(request, strings.itemArchived, () => client?.act("unarchive", item.id));
+    else this.report(request);
+    this.render();
   }
 
-  activate(item: Item, click: MouseEvent): boolean {
-    const link = click.currentTarget as HTMLAnchorElement;
-    const marked = item.read ? undefined : this.#client?.act("read", item.id);
-    this.#report(marked);
+  change(request: Promise<unknown> | undefined, text: string, undo: () => Promise<unknown> | undefined): void {
+    const bar = this.#panel.undo;
+    let offering = true;
+    this.report(request);
+    // What has failed is not to be called done.
+    request?.catch(() => offering && bar.end(true));
+    void bar.offer(text, this.strings.undo).then((stands) => {
+      offering = false;
+      if (!stands) this.report(undo());
+    });
+  }
+
+  release(item: Item): void {
+    const { rows } = this.#panel;
+    if (rows.kept?.id === item.id) rows.kept = undefined;
+  }
+
+  async choose(item: Item, action: ItemAction): Promise<void> {
+    this.#keep(item);
+    try {
+      await this.client?.choose(item.id, action.id);
+    } catch (error) {
+      this.#emit("error", { error });
+      throw error;
+    }
+    const href = safeLink(action.url);
+    const follows = this.#emit("choose", { item, action });
+    if (!href) return;
+    if (follows) followLink(href);
+    this.element.removeAttribute("open");
+  }
+
+  toggleMenu(item: Item, button: HTMLElement): void {
+    this.#panel.menu.toggle(button, () => quietEntries(this, item));
+  }
+
+  activate(item: Item, click: MouseEvent, link: HTMLAnchorElement): boolean {
+    const marked = this.outdated ? this.client?.act("read", item.id) : this.client?.click(item.id);
+    const waitsForToken = !item.read && this.client?.awaitsToken;
+    this.report(marked);
     const follows = this.#emit("open", { item });
     const leaves = !follows || !!link.href;
     const inNewTab = click.button || click.ctrlKey || click.metaKey || click.shiftKey;
-    const waits = follows && leaves && !inNewTab && marked && this.#client?.awaitsToken;
+    const waits = follows && leaves && !inNewTab && waitsForToken;
     if (!follows || waits) click.preventDefault();
     if (waits) {
       const patience = new Promise((resolve) => setTimeout(resolve, linkPatience));
-      const follow = () => h("a", { href: link.href }).click();
+      const follow = () => followLink(link.href);
       Promise.race([marked, patience]).then(follow, follow);
     }
-    if (leaves && !inNewTab) setTimeout(() => this.#element.removeAttribute("open"));
-    if (this.#showing && !leaves && this.#filter.status === "unread") {
-      this.#panel.rows.kept = { ...item, read: true };
-    }
+    if (leaves && !inNewTab) setTimeout(() => this.element.removeAttribute("open"));
+    if (!leaves) this.#keep(item);
     return leaves;
   }
 
@@ -136,21 +208,19 @@ export class View implements PanelHost {
   }
 
   markAllRead(): void {
-    this.#report(this.#client?.markAllRead());
-  }
-
-  reconnect(): void {
-    this.#client?.connect();
+    const { client } = this;
+    const { category } = this.#filter;
+    this.report(client && (category ? markCategoryRead(client, category) : client.markAllRead()));
   }
 
   dismiss(): void {
-    this.#element.removeAttribute("open");
+    this.element.removeAttribute("open");
     this.#bell.focus();
   }
 
   #attach(client: Belfry | undefined): void {
     for (const unlisten of this.#unlisten) unlisten();
-    this.#client = client;
+    this.client = client;
     this.#forget();
     this.#unlisten = client
       ? [
@@ -162,13 +232,30 @@ export class View implements PanelHost {
     this.select(this.#filter);
   }
 
+  /** Tabs are named by the preferences' labels, so with tabs those are loaded before the panel opens. */
+  #watchValues(shown: boolean): void {
+    const { client } = this;
+    const hasTabs = this.#panel.tabs.own.length > 0;
+    const render = () => this.render();
+    for (const unwatch of this.#unwatch) unwatch?.();
+    this.#unwatch = [
+      shown || hasTabs ? client?.preferences?.subscribe(render) : undefined,
+      shown && hasTabs ? client?.categoryCounts?.subscribe(render) : undefined,
+    ];
+  }
+
+  /** Under Unread, an item that the user is dealing with stays although that marks it read. */
+  #keep(item: Item): void {
+    if (this.#showing && this.#filter.status === "unread") this.#panel.rows.kept = { ...item, read: true };
+  }
+
   /** Updates the items that are on show apart from the list. */
   #follow(frame: Frame): void {
     const { rows } = this.#panel;
     const { kept } = rows;
     this.#toasts.follow(frame);
     rows.follow(frame);
-    if (rows.kept !== kept) this.#render(false);
+    if (rows.kept !== kept) this.render();
   }
 
   #forget(): void {
@@ -182,13 +269,13 @@ export class View implements PanelHost {
     const wanted = this.#emit("notification", { item, replayed });
     if (!wanted || replayed || item.read || document.hidden) return;
     setText(this.#spoken, item.title || item.body || item.type);
-    if (!this.#showing && !this.#element.hasAttribute("no-toasts")) this.#toasts.add(item);
+    if (!this.#showing && !this.element.hasAttribute("no-toasts")) this.#toasts.add(item);
   }
 
-  #render(force: boolean): void {
+  render(force = false): void {
     const snapshot = this.#list?.getSnapshot();
     const { unread = 0, unseen = 0 } = snapshot?.counts ?? {};
-    const count = this.#element.getAttribute("badge") === "unseen" ? unseen : unread;
+    const count = this.element.getAttribute("badge") === "unseen" ? unseen : unread;
     setText(this.#badge, count > 99 ? "99+" : `${count}`);
     this.#badge.hidden = !count;
     set(this.#bell, { "aria-label": this.strings.bell(unread) });
@@ -202,20 +289,21 @@ export class View implements PanelHost {
     if (!this.#showing) return;
     this.#panel.show(snapshot, !!this.#failure, force);
     const newest = snapshot?.items[0]?.id;
-    if (unseen && newest && !document.hidden && this.#filter.status !== "archived") this.#markSeen(newest);
+    const inSight = !document.hidden && !this.#panel.inSettings && !snapshot?.items[0]?.archived;
+    if (unseen && newest && inSight) this.#markSeen(newest);
   }
 
   /** One request at a time, however fast items come. */
   #markSeen(upTo: string): void {
-    if (this.#markingSeen || upTo === this.#seenUpTo || !this.#client) return;
+    if (this.#markingSeen || upTo === this.#seenUpTo || !this.client) return;
     this.#markingSeen = true;
     this.#seenUpTo = upTo;
     // The user did not ask for this, so a failure is not shown; the next opening tries again.
     const done = () => {
       this.#markingSeen = false;
-      this.#render(false);
+      this.render();
     };
-    this.#client.act("seen", { upTo }).then(done, done);
+    this.client.act("seen", { upTo }).then(done, done);
   }
 
   #watchPage(inline: boolean): AbortController {
@@ -224,41 +312,45 @@ export class View implements PanelHost {
     const options = { signal, capture: true };
     const panel = this.#panel;
     this.#seenUpTo = undefined;
-    const clock = setInterval(() => this.#render(true), 30_000);
+    const clock = setInterval(() => this.render(true), 30_000);
     signal.onabort = () => clearInterval(clock);
     const onVisibility = () => {
       // A phone may end a hidden page without notice.
       if (document.hidden) panel.undo.end(true);
-      this.#render(true);
+      this.render(true);
     };
     document.addEventListener("visibilitychange", onVisibility, options);
-    if (inline) return showing;
-    for (const type of ["resize", "scroll"]) addEventListener(type, () => place(panel.element, this.#bell), options);
-    onLeave(signal, this.#element, () => this.#element.removeAttribute("open"));
+    const { menu } = panel;
+    const onMove = () => {
+      if (!inline) place(panel.element, this.#bell);
+      menu.refresh();
+    };
+    for (const type of ["resize", "scroll"]) addEventListener(type, onMove, options);
+    if (!inline) onLeave(signal, [this.element], () => this.element.removeAttribute("open"));
     onEscape(
       signal,
-      () => true,
-      () => this.dismiss(),
+      () => !inline || !!menu.owner,
+      () => (menu.owner ? menu.close() : this.dismiss()),
     );
     return showing;
   }
 
-  #report(action: Promise<void> | undefined): void {
-    action?.catch((error) => {
+  report(request: Promise<unknown> | undefined): void {
+    request?.catch((error) => {
       if (error.reason === "cancelled") return;
       this.#emit("error", { error });
       clearTimeout(this.#failure);
       this.#failure = setTimeout(() => {
         this.#failure = undefined;
-        this.#render(false);
+        this.render();
       }, 5000);
-      this.#render(false);
+      this.render();
     });
   }
 
   /** Returns false if a listener prevented the default. */
   #emit(name: string, detail: object): boolean {
     const event = new CustomEvent(`belfry-${name}`, { detail, bubbles: true, composed: true, cancelable: true });
-    return this.#element.dispatchEvent(event);
+    return this.element.dispatchEvent(event);
   }
 }

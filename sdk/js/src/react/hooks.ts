@@ -1,9 +1,12 @@
 import { useEffect, useMemo, useSyncExternalStore } from "react";
 import type { Belfry } from "../client.js";
-import type { Filter, InboxList, Snapshot } from "../types.js";
+import type { BelfryError } from "../error.js";
+import type { Counts, Filter, InboxList, Preferences, Snapshot, Watched, WatchedSnapshot } from "../types.js";
 
 /** A list's snapshot, with the functions that change it. They keep their identity from one render to the next. */
-export type Inbox = Snapshot & Pick<InboxList, "loadMore"> & Pick<Belfry, "act" | "markAllRead" | "markAllSeen">;
+export type Inbox = Snapshot &
+  Pick<InboxList, "loadMore"> &
+  Pick<Belfry, "act" | "choose" | "click" | "snooze" | "markAllRead" | "markAllSeen">;
 
 /** What a server renders. Hydration starts from the same, even if the client has loaded its items by then. */
 const unloaded: Snapshot = {
@@ -46,10 +49,42 @@ export function useInbox(client: Belfry, filter?: Filter): Inbox {
   const actions = useMemo(
     () => ({
       act: client.act.bind(client),
+      choose: client.choose.bind(client),
+      click: client.click.bind(client),
+      snooze: client.snooze.bind(client),
       markAllRead: client.markAllRead.bind(client),
       markAllSeen: client.markAllSeen.bind(client),
     }),
     [client],
   );
   return useMemo(() => ({ ...snapshot, ...actions, loadMore: list.loadMore }), [snapshot, actions, list]);
+}
+
+const unfetched = {};
+
+function useWatched<Value>(client: Belfry, watched: Watched<Value>): WatchedSnapshot<Value> {
+  useConnection(client);
+  return useSyncExternalStore(watched.subscribe, watched.getSnapshot, () => unfetched);
+}
+
+export interface PreferencesState {
+  /** Missing until they have loaded, and on a server. */
+  preferences?: Preferences;
+  /** Why they could not be loaded. The client tries again. */
+  error?: BelfryError;
+  update: Belfry["updatePreferences"];
+}
+
+/** The user's preferences, kept current, with the function that patches them. */
+export function usePreferences(client: Belfry): PreferencesState {
+  const { value, error } = useWatched(client, client.preferences);
+  const update = useMemo(() => client.updatePreferences.bind(client), [client]);
+  return useMemo(() => ({ preferences: value, error, update }), [value, error, update]);
+}
+
+const noCategories = {};
+
+/** The counts of each category that has an unread item, kept current. */
+export function useCategoryCounts(client: Belfry): Readonly<Record<string, Counts | undefined>> {
+  return useWatched(client, client.categoryCounts).value?.categories ?? noCategories;
 }

@@ -1,4 +1,4 @@
 "use client";
 
 export { BelfryInbox, type BelfryInboxProps } from "./component.js";
-export { type Inbox, useInbox } from "./hooks.js";
+export { type Inbox, type PreferencesState, useCategoryCounts, useInbox, usePreferences } from "./hooks.js";

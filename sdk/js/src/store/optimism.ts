@@ -1,6 +1,6 @@
-import type { Action, Counts, Intent, Item } from "../types.js";
+import type { Counts, Intent, Item, Verb } from "../types.js";
 import type { Mirror } from "./mirror.js";
-import { afterAction, selects } from "./rules.js";
+import { afterIntent, selects } from "./rules.js";
 
 /** An action that is laid over the mirror until the stream has caught up with it. Dropping it is the rollback. */
 export interface Pending extends Intent {
@@ -12,25 +12,28 @@ export function overlay(mirror: Mirror, pending: Pending[]): Item[] {
   const items: Item[] = [];
   for (const [id, entry] of mirror) {
     let item: Item | undefined = entry.item;
-    for (const { action, selection, doneAt = Infinity } of pending) {
-      if (item && entry.version < doneAt && selects(selection, id)) item = afterAction(item, action);
+    for (const intent of pending) {
+      const { selection, doneAt = Infinity } = intent;
+      if (item && entry.version < doneAt && selects(selection, id)) item = afterIntent(item, intent, doneAt < Infinity);
     }
     if (item) items.push(item);
   }
   return items;
 }
 
-const opposites: Partial<Record<Action, Action>> = {
-  read: "unread",
-  unread: "read",
-  archive: "unarchive",
-  unarchive: "archive",
+const reversedBy: Partial<Record<Verb, Verb[]>> = {
+  read: ["unread"],
+  click: ["unread"],
+  unread: ["read", "click", "choose"],
+  archive: ["unarchive"],
+  snooze: ["unarchive", "snooze"],
+  unarchive: ["archive", "snooze"],
 };
 
 /** The unanswered actions, fit to be sent all at once: each lacks the ids for which a later one reverses it. */
 export function unanswered(pending: Pending[]): Intent[] {
   return pending.flatMap(({ action, selection, doneAt }, index) => {
-    const reversals = pending.slice(index).filter((later) => later.action === opposites[action]);
+    const reversals = pending.slice(index + 1).filter((later) => reversedBy[action]?.includes(later.action));
     const ids = selection.ids?.filter((id) => !reversals.some((later) => selects(later.selection, id)));
     return doneAt !== undefined || ids?.length === 0 ? [] : { action, selection: { ...selection, ids } };
   });

@@ -1,32 +1,38 @@
 import { type BelfryError, cancelled, isRefusal } from "../error.js";
 import { backoff, type Timer } from "../time.js";
 import type {
-  Action,
   Connection,
   Filter,
   Frame,
   Intent,
   ListQuery,
   Page,
+  Preferences,
+  PreferencesPatch,
   Selection,
+  Verb,
   VersionedCounts,
 } from "../types.js";
 import { Announcer } from "./announcer.js";
 import { List, type ListSource } from "./list.js";
 import { type Change, Mirror } from "./mirror.js";
 import { overlay, type Pending, predictCounts, unanswered } from "./optimism.js";
+import { RemotePreferences } from "./preferences.js";
+import { Remote, type RemoteSource } from "./remote.js";
 import { isKnownAction } from "./rules.js";
 
 export interface Backend {
   list(query: ListQuery): Promise<Page>;
-  act(action: Action, selection: Selection): Promise<VersionedCounts>;
+  act(action: Verb, selection: Selection): Promise<VersionedCounts>;
+  countByCategory(): Promise<VersionedCounts>;
+  preferences(patch?: PreferencesPatch): Promise<Preferences>;
 }
 
 const noCounts: VersionedCounts = { unread: 0, unseen: 0, version: -1 };
 const cursorsRemembered = 1000;
 
 /** Joins pages, frames and the user's own actions, in whatever order they come, into one picture of an inbox. */
-export class Store implements ListSource {
+export class Store implements ListSource, RemoteSource {
   backend?: Backend;
   connection: Connection = { status: "closed" };
   readonly mirror = new Mirror();
@@ -35,6 +41,9 @@ export class Store implements ListSource {
   position?: { cursor: string; version: number };
   /** Grows whenever the mirror is dropped, which voids the replies that are on their way. */
   epoch = 0;
+  readonly preferences: RemotePreferences = new RemotePreferences(this, () => this.backend?.preferences());
+  /** A frame does not say how it changes these, so they are fetched again. */
+  readonly categoryCounts: Remote<VersionedCounts> = new Remote(this, () => this.backend?.countByCategory());
 
   readonly #lists = new Map<string, List>();
   /** For each page on its way, the changes that have come since it was asked for. */
@@ -47,7 +56,7 @@ export class Store implements ListSource {
   #pending: Pending[] = [];
   #lastAction: Promise<unknown> = Promise.resolve();
   readonly #announcer = new Announcer(() => {
-    for (const list of this.#lists.values()) list.announce();
+    for (const view of this.#views()) view.announce();
   });
   #failures = 0;
   #retry?: Timer;
@@ -56,7 +65,13 @@ export class Store implements ListSource {
     return this.#announcer.revision;
   }
 
-  list({ status, category, type }: Filter = {}): List {
+  changed(): void {
+    this.#announcer.changed();
+  }
+
+  list({ status, category: given = [], type }: Filter = {}): List {
+    const names = [...new Set([given].flat())].filter(Boolean).sort();
+    const category = names[0] && names;
     const key = JSON.stringify([status, category, type]);
     const list = this.#lists.get(key) ?? new List(this, { status, category, type });
     this.#lists.set(key, list);
@@ -90,7 +105,7 @@ export class Store implements ListSource {
     // Whoever looks at this page next may be someone else.
     if (refused && !old.signedOut) this.restart(this.backend);
     if (status === "online") this.#loadAll();
-    this.#announcer.changed();
+    this.changed();
   }
 
   /** `after` is the cursor that the frame's sender held before it. Returns false for a repeated frame. */
@@ -103,6 +118,8 @@ export class Store implements ListSource {
       if (this.#pending.length || [...this.#earlyCursors].some((early) => early !== cursor)) this.#relist();
       this.#firstCursor = cursor;
       this.counts = { ...this.counts, version: -1 };
+      this.preferences.doubt();
+      this.categoryCounts.doubt();
     } else if (after !== held && cursor !== held) {
       // The frames in between, which may have held a reset, are lost.
       this.#pending = [];
@@ -120,6 +137,9 @@ export class Store implements ListSource {
       this.mirror.apply(frame);
       for (const journal of this.#journals) journal.push(frame);
       for (const list of this.#lists.values()) list.notice(frame);
+      this.categoryCounts.stale = true;
+    } else if (frame.kind === "preferences") {
+      this.preferences.follow(frame);
     }
     this.#advance("counts" in frame ? frame.counts : undefined);
     this.#announcer.changedInBurst();
@@ -142,27 +162,41 @@ export class Store implements ListSource {
       for (const change of overtaking) list.notice(change);
       this.#failures = 0;
       this.#advance(page.counts);
-      this.#announcer.changed();
+      this.changed();
       return page;
     } finally {
       this.#journals.delete(journal);
     }
   }
 
-  /** Reports that a page could not be loaded. */
+  /** Reports that something could not be loaded. */
   failed(error: BelfryError): void {
     clearTimeout(this.#retry);
     this.#retry = setTimeout(() => this.#loadAll(), backoff(this.#failures++) + (error.retryAfter ?? 0));
-    this.#announcer.changed();
+    this.changed();
   }
 
-  /** Shows an action at once. Actions are sent one by one, so that the gateway sees them in the user's order. */
-  async act(action: Action, selection: Selection, when?: Promise<boolean>): Promise<void> {
+  /** Shows an action at once. */
+  async act(action: Verb, selection: Selection, when?: Promise<boolean>): Promise<void> {
     const pending: Pending = { action, selection };
     this.#pending.push(pending);
-    this.#announcer.changed();
+    this.changed();
     if (when && !(await when.catch(() => false))) return this.#settle(pending);
-    const done = this.#lastAction.then(() => this.#send(pending));
+    return this.#inTurn(() => this.#send(pending));
+  }
+
+  async updatePreferences(patch: PreferencesPatch): Promise<Preferences> {
+    const { backend } = this;
+    if (!backend) throw cancelled();
+    return this.preferences.update(
+      patch,
+      this.#inTurn(() => backend.preferences(patch)),
+    );
+  }
+
+  /** Changes are sent one by one, so that the gateway sees them in the user's order. */
+  #inTurn<T>(send: () => Promise<T>): Promise<T> {
+    const done = this.#lastAction.then(send);
     this.#lastAction = done.catch(() => {});
     return done;
   }
@@ -188,7 +222,7 @@ export class Store implements ListSource {
     pending.doneAt = counts?.version;
     if (!counts) this.#pending = this.#pending.filter((other) => other !== pending);
     this.#advance(counts);
-    this.#announcer.changed();
+    this.changed();
   }
 
   items() {
@@ -202,7 +236,11 @@ export class Store implements ListSource {
   knowsUnreadAbove(id: string): boolean {
     return [...this.#lists.values()].some(
       ({ floor, filter: { status, category, type } }) =>
-        floor !== undefined && floor <= id && !category && !type && status !== "read" && status !== "archived",
+        floor !== undefined &&
+        floor <= id &&
+        !category &&
+        !type &&
+        (!status || status === "unread" || status === "all"),
     );
   }
 
@@ -224,11 +262,15 @@ export class Store implements ListSource {
     this.mirror.clear();
     this.counts = noCounts;
     this.#pending = this.#pending.filter(({ doneAt }) => doneAt === undefined);
-    for (const list of this.#lists.values()) list.clear();
-    this.#announcer.changed();
+    for (const view of this.#views()) view.clear();
+    this.changed();
   }
 
   #loadAll(): void {
-    for (const list of this.#lists.values()) void list.load();
+    for (const view of this.#views()) void view.load();
+  }
+
+  #views() {
+    return [...this.#lists.values(), this.preferences, this.categoryCounts];
   }
 }

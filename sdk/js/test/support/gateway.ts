@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { createHmac, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -30,15 +30,25 @@ export interface GatewayOptions {
   heartbeat?: string;
 }
 
+const categories = {
+  comments: { label: "Comments" },
+  invitations: { label: "Invitations" },
+  mentions: { label: "Mentions" },
+  security: { label: "Security alerts", required: true },
+};
+
 const defect = /WARNING: DATA RACE|recovered from a panic|^panic: |^fatal error: /m;
 
 /** Runs a real single-node gateway on a free port. Stopping it fails if it has logged a data race or a panic. */
 export async function startGateway({ command = "serve", heartbeat = "25s" }: GatewayOptions = {}) {
   const directory = await mkdtemp(join(tmpdir(), "belfry-sdk-"));
+  const config = join(directory, "belfry.yaml");
+  await writeFile(config, JSON.stringify({ apps: { default: { categories } } }));
   const child = spawn(binary, [command], {
     cwd: directory,
     stdio: ["ignore", "ignore", "pipe"],
     env: {
+      BELFRY_CONFIG: config,
       BELFRY_DATA_DIR: directory,
       BELFRY_LISTEN: "127.0.0.1:0",
       BELFRY_ADMIN_LISTEN: "127.0.0.1:0",
@@ -94,5 +104,14 @@ export async function startGateway({ command = "serve", heartbeat = "25s" }: Gat
     },
   };
 }
+
+export const invitation = {
+  title: "Ben invited you to Design review",
+  actor: { id: "ben", name: "Ben Okafor" },
+  actions: [
+    { id: "accept", label: "Accept", style: "primary", done: "Accepted" },
+    { id: "decline", label: "Decline", done: "Declined" },
+  ],
+} as const;
 
 export const numbered = (count: number) => Array.from({ length: count }, (_, index) => `item ${index + 1}`);
