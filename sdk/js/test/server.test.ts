@@ -6,6 +6,7 @@ import { after, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { type NewEvent, Publisher, signToken } from "../src/server/index.js";
+import { eventually } from "./support/eventually.js";
 import { apiKey, jwtSecret, startGateway } from "./support/gateway.js";
 import { exampleIn } from "./support/manual.js";
 import { startSite } from "./support/servers.js";
@@ -120,6 +121,16 @@ test("the manual's Python example runs", async () => {
   assert.deepEqual([status, (await inboxOf(token)).items.length], ["stored", 1]);
 });
 
+test("the manual's comment reaches the project, except who wrote it", async () => {
+  const belfry = new Publisher({ url: gateway.url, apiKey });
+  const example = await exampleIn("sdk-server.md", "ts", gateway.url, 1);
+  const run = new Function("belfry", `return (async () => { ${example} })()`);
+  for (let count = 0; count < 2; count++) await run(belfry);
+  const titles = async (user: number) =>
+    (await belfry.inbox(user).list({ category: "comments" })).items.map((item) => item.title);
+  await eventually(() => Promise.all([41, 42].map(titles)), [[], ["2 new comments on Launch plan"]]);
+});
+
 test("Node's publisher takes dates and integers, and names what is wrong", async () => {
   const publisher = new Publisher({ url: gateway.url, apiKey });
   await publisher.publish({ type: "t", users: [2n ** 60n], occurred_at: new Date(1e12) });
@@ -144,4 +155,37 @@ test("a token names the audience in the app's claim", () => {
   const token = signToken({ secret: jwtSecret, user: 1, audience: "shop", audienceClaim: "azp" });
   const { azp, aud } = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
   assert.deepEqual([azp, aud], ["shop", undefined]);
+});
+
+test("Node's publisher tells a topic except its actor, moves a schedule, and peeks without creating an inbox", async () => {
+  const publisher = new Publisher({ url: gateway.url, apiKey });
+  const scope = { tenant: 7 };
+  const [actor, other] = [publisher.inbox(1, scope), publisher.inbox(2, scope)];
+  assert.equal((await actor.list({ peek: true })).cursor, undefined);
+  const project = publisher.topic("project/7", scope);
+  await project.add([1, 2, 3]);
+  await project.remove([3]);
+  assert.deepEqual(
+    [(await other.topics()).topics, (await publisher.inbox(3, scope).topics()).topics],
+    [["project/7"], []],
+  );
+
+  const { id } = await publisher.publish({
+    ...scope,
+    type: "t",
+    topic: "project/7",
+    except: [1],
+    actor: { id: 1, name: "Ana", avatar_url: null },
+    deliver_at: new Date(Date.now() + 3_600_000),
+  });
+  await assert.rejects(publisher.edit(id, { deliver_at: new Date("never") }, scope), /deliver_at is an invalid date/);
+  await publisher.edit(id, { deliver_at: new Date() }, scope);
+  await eventually(async () => (await other.list()).items.map((item) => item.actor), [{ id: "1", name: "Ana" }]);
+  assert.deepEqual((await actor.list()).items, []);
+  await assert.rejects(publisher.edit(id, { deliver_at: new Date() }, scope), { reason: "not_scheduled" });
+  await publisher.retract(id, scope);
+  assert.deepEqual((await other.list()).items, []);
+
+  assert.throws(() => publisher.inbox(1, { tenant: "" }), /tenant must/);
+  await assert.rejects(new Publisher({ url: site.origin, apiKey }).retract(id), { reason: "bad_reply" });
 });

@@ -1,31 +1,45 @@
 import { randomUUID } from "node:crypto";
-import { asBelfryError, BelfryError, timedOut } from "../error.js";
-import { readJson, refusal, routeUrl } from "../http.js";
+import { asBelfryError, BelfryError } from "../error.js";
 import type { components } from "../schema.js";
-import { backoff } from "../time.js";
-import { credential, nameOf, refuse } from "./checks.js";
+import { Caller, type PublisherOptions } from "./caller.js";
+import { type Name, nameOf, namesOf, timeOf } from "./checks.js";
+import { UserInbox } from "./inbox.js";
 
 type Schemas = components["schemas"];
 type Time = "deliver_at" | "expires_at" | "occurred_at";
-type Name = string | number | bigint;
+
+/** Its `id` may be an integer, and a field that is `null`, as from a database, is left out. */
+export interface NewActor {
+  id?: Name | null;
+  name?: string | null;
+  avatar_url?: string | null;
+}
 
 /** An event as the API takes it. A time may be a `Date`, and a user or a tenant an integer. */
-export type NewEvent = Omit<Schemas["Event"], Time | "users" | "tenant"> & {
+export type NewEvent = Omit<Schemas["Event"], Time | "users" | "except" | "tenant" | "actor" | "actions"> & {
   [Field in Time]?: string | Date;
-} & { users?: readonly Name[]; tenant?: Name };
+} & {
+  users?: readonly Name[];
+  except?: readonly Name[];
+  tenant?: Name;
+  actor?: NewActor;
+  actions?: readonly Schemas["ItemAction"][];
+};
+
+/** An absent field stays as it is, and an empty string, object or array removes it. */
+export type EventEdit = Pick<NewEvent, keyof Schemas["EventEdit"]>;
 
 export type PublishResult = Schemas["PublishResult"];
 
-export interface PublisherOptions {
-  /** The gateway's address, with any path prefix. */
-  url: string | URL;
-  /** It may be given straight from `process.env`: a missing one throws. */
-  apiKey: string | undefined;
-  /** How often a failed try is repeated. By default 4. */
-  retries?: number;
-  /** Milliseconds to wait for each reply. By default 10,000. */
-  timeout?: number;
-  fetch?: typeof fetch;
+export interface Scope {
+  /** By default the tenant `default`. `null` and `""` throw, so that a failed look-up touches no other tenant. */
+  tenant?: Name;
+}
+
+/** Each call takes up to 10,000 users, and is safe to repeat. */
+export interface Topic {
+  add(users: readonly Name[]): Promise<void>;
+  remove(users: readonly Name[]): Promise<void>;
 }
 
 /** A publish that failed. If it may have been stored all the same, publishing again with this `id` stores it once. */
@@ -40,38 +54,28 @@ export class PublishError extends BelfryError {
   }
 }
 
-/** A caller is better told of a longer `Retry-After` than kept waiting for it. */
-const longestWait = 30_000;
-
-const isTransient = ({ status, reason }: BelfryError) =>
-  status ? status >= 500 || status === 408 || status === 429 : reason !== "bad_reply";
-
 /** Whether the gateway certainly did nothing. */
 function hadNoEffect({ status, reason, cause }: BelfryError): boolean {
   const { code } = Object(Object(cause).cause);
   return status === 429 || reason === "shutting_down" || code === "ECONNREFUSED";
 }
 
-/** Publishes events for one app. It holds no connection of its own, and may be shared. */
-export class Publisher {
-  readonly #url: URL;
-  readonly #headers: Headers;
-  readonly #retries: number;
-  readonly #timeout: number;
-  readonly #fetch?: typeof fetch;
+const tenantOf = ({ tenant }: Scope = {}) => (tenant === undefined ? undefined : nameOf("tenant", tenant));
 
-  constructor({ url, apiKey, retries = 4, timeout = 10_000, fetch }: PublisherOptions) {
-    if (!/^https?:\/\//i.test(`${url}`.trim())) refuse("url must be the gateway's http or https address");
-    if (!(Number.isInteger(retries) && retries >= 0)) refuse("retries must be a whole number, 0 or more");
-    if (!(Number.isInteger(timeout) && timeout > 0)) refuse("timeout must be a whole number above 0");
-    const key = credential("apiKey", apiKey);
-    // The complaint of Headers would quote the key.
-    if (/[^ -~]/.test(key)) refuse("apiKey must be one line of ASCII");
-    this.#url = routeUrl(url, "events");
-    this.#headers = new Headers({ Authorization: `Bearer ${key}`, "Content-Type": "application/json" });
-    this.#retries = retries;
-    this.#timeout = timeout;
-    this.#fetch = fetch;
+/** Anything but an object is left for the gateway to refuse. */
+function actorOf(actor: NewActor | undefined) {
+  if (!actor || typeof actor !== "object") return actor;
+  const { id, name, avatar_url } = actor;
+  const text = id == null || id === "" ? undefined : nameOf("actor.id", id);
+  return { ...actor, id: text, name: name ?? undefined, avatar_url: avatar_url ?? undefined };
+}
+
+/** A backend's client for one app. It holds no connection of its own, and may be shared. */
+export class Publisher {
+  readonly #caller: Caller;
+
+  constructor(options: PublisherOptions) {
+    this.#caller = new Caller(options);
   }
 
   /**
@@ -79,40 +83,50 @@ export class Publisher {
    * A live event has no such guard, and is sent again only if it certainly was not delivered.
    */
   async publish(event: NewEvent): Promise<PublishResult> {
-    const { users, tenant } = event;
-    if (users != null && !Array.isArray(users)) refuse("users must be an array");
     const id = event.id || randomUUID();
     const body = JSON.stringify({
       ...event,
       id,
-      users: users?.map((user, index) => nameOf(`users[${index}]`, user)),
-      tenant: tenant === undefined ? undefined : nameOf("tenant", tenant),
+      users: namesOf("users", event.users),
+      except: namesOf("except", event.except),
+      tenant: tenantOf(event),
+      actor: actorOf(event.actor),
+      deliver_at: timeOf("deliver_at", event.deliver_at),
+      expires_at: timeOf("expires_at", event.expires_at),
     });
-    const mayRepeat = event.delivery === "live" ? hadNoEffect : isTransient;
-    for (let failures = 0; ; failures++) {
-      try {
-        return await this.#send(body);
-      } catch (cause) {
-        const error = asBelfryError(cause);
-        const { retryAfter = 0 } = error;
-        if (failures >= this.#retries || retryAfter > longestWait || !mayRepeat(error))
-          throw new PublishError(id, error);
-        await new Promise((resolve) => setTimeout(resolve, retryAfter + backoff(failures)));
-      }
+    const mayRepeat = event.delivery === "live" ? hadNoEffect : undefined;
+    try {
+      return await this.#caller.call({ method: "POST", route: "events", body, field: "status", mayRepeat });
+    } catch (error) {
+      throw new PublishError(id, asBelfryError(error));
     }
   }
 
-  async #send(body: string): Promise<PublishResult> {
-    const signal = AbortSignal.timeout(this.#timeout);
-    try {
-      // Following a redirect would turn the POST into a GET.
-      const request = { method: "POST", headers: this.#headers, body, signal, redirect: "manual" } as const;
-      const reply = await (this.#fetch ?? fetch)(this.#url, request);
-      if (!reply.ok) throw await refusal(reply);
-      // Reading it first tells a reply that was cut off, which is retried, from one that is not the gateway's.
-      return await readJson(new Response(await reply.text()), "status");
-    } catch (error) {
-      throw signal.aborted ? timedOut() : error;
-    }
+  /** Changes an event in every inbox. `deliver_at` moves one that is still scheduled. */
+  async edit(id: string, edit: EventEdit, scope?: Scope): Promise<void> {
+    const body = JSON.stringify({
+      ...edit,
+      actor: actorOf(edit.actor),
+      deliver_at: timeOf("deliver_at", edit.deliver_at),
+    });
+    await this.#caller.call({ method: "PATCH", route: "events", query: { id, tenant: tenantOf(scope) }, body });
+  }
+
+  /** Takes an event out of every inbox, or cancels its schedule. */
+  async retract(id: string, scope?: Scope): Promise<void> {
+    await this.#caller.call({ method: "DELETE", route: "events", query: { id, tenant: tenantOf(scope) } });
+  }
+
+  topic(topic: string, scope?: Scope): Topic {
+    const query = { topic, tenant: tenantOf(scope) };
+    const change = (field: keyof Topic) => async (users: readonly Name[]) => {
+      const body = JSON.stringify({ [field]: namesOf("users", users) });
+      await this.#caller.call({ method: "POST", route: "topics/members", query, body });
+    };
+    return { add: change("add"), remove: change("remove") };
+  }
+
+  inbox(user: Name, scope?: Scope): UserInbox {
+    return new UserInbox(this.#caller, { user: nameOf("user", user), tenant: tenantOf(scope) });
   }
 }
