@@ -51,7 +51,7 @@ func onlyLocal(next http.Handler) http.Handler {
 		}
 		header.Set("Cache-Control", "no-store")
 		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'self'")
+		header.Set("Content-Security-Policy", "default-src 'self'; img-src * data:; frame-ancestors 'self'")
 		next.ServeHTTP(w, r)
 	})
 }

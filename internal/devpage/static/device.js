@@ -20,7 +20,7 @@ function logFrame(log, frame) {
 }
 
 /** Adds one device of the user: a client with a connection of its own. Returns the function that signs it in. */
-export function addDevice({ name, transport, gateway }) {
+export function addDevice({ name, transport, gateway, tabs }) {
   const device = document.importNode(document.getElementById("device").content.firstElementChild, true);
   const find = (selector) => device.querySelector(selector);
   const [offline, choice, status, log] = ["input", "select", ".status", ".frames"].map(find);
@@ -46,7 +46,7 @@ export function addDevice({ name, transport, gateway }) {
     fresh.subscribe(() => {
       status.textContent = status.dataset.status = client.getSnapshot().connection.status;
     });
-    for (const inbox of device.querySelectorAll("belfry-inbox")) inbox.client = fresh;
+    for (const inbox of device.querySelectorAll("belfry-inbox")) Object.assign(inbox, { client: fresh, tabs });
     fresh.connect();
     if (offline.checked) fresh.pause();
   };
@@ -59,7 +59,7 @@ export function addDevice({ name, transport, gateway }) {
   };
   find(".clear").onclick = () => log.replaceChildren();
   // The links of made-up events lead nowhere.
-  device.addEventListener("belfry-open", (open) => open.preventDefault());
+  for (const type of ["belfry-open", "belfry-choose"]) device.addEventListener(type, (event) => event.preventDefault());
   document.querySelector("main").append(device);
   return (url) => {
     tokenUrl = url;

@@ -1,4 +1,5 @@
 import { addDevice } from "./device.js";
+import { offerExamples } from "./examples.js";
 import { setUpIdentity } from "./identity.js";
 import { setUpPublishing } from "./publish.js";
 
@@ -15,9 +16,13 @@ function offerCopies() {
 }
 
 const gateway = new URL(".", location.href).href;
+const tabs = [
+  { label: "Mentions", category: "mentions" },
+  { label: "Comments", category: "comments" },
+];
 const devices = [
   addDevice({ name: "Laptop", transport: "websocket", gateway }),
-  addDevice({ name: "Phone", transport: "sse", gateway }),
+  addDevice({ name: "Phone", transport: "sse", gateway, tabs }),
 ];
 const currentIdentity = setUpIdentity(gateway, ({ tokenUrl }) => {
   document.getElementById("snippet").textContent =
@@ -25,4 +30,5 @@ const currentIdentity = setUpIdentity(gateway, ({ tokenUrl }) => {
   for (const signIn of devices) signIn(tokenUrl);
 });
 setUpPublishing(gateway, currentIdentity);
+offerExamples();
 offerCopies();

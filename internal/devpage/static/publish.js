@@ -5,20 +5,22 @@ const doubleClick = 500;
 
 const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-/** The event's JSON. `data` goes in as typed, since parsing it would round long numbers. */
+/** The event's JSON. `data` and `actions` go in as typed, since parsing would round long numbers. */
 function eventText(form) {
   const { tenant, user } = Object.fromEntries(new FormData(document.getElementById("identity")));
-  const { type, data, ...rest } = Object.fromEntries(new FormData(form));
-  const filled = Object.entries(rest).filter(([, value]) => value);
+  const { type, data, actions, actor: name, avatar, ...rest } = Object.fromEntries(new FormData(form));
+  const actor = (name || avatar) && { name: name || undefined, avatar_url: avatar || undefined };
+  const filled = Object.entries({ ...rest, actor }).filter(([, value]) => value);
   const text = JSON.stringify({ type, tenant, users: [user], ...Object.fromEntries(filled) });
-  return data.trim() ? `${text.slice(0, -1)},"data":${data}}` : text;
+  const typed = Object.entries({ actions, data }).map(([field, json]) => (json.trim() ? `,"${field}":${json}` : ""));
+  return `${text.slice(0, -1)}${typed.join("")}}`;
 }
 
-function checkData(text) {
+function checkJson(label, text) {
   try {
     if (text.trim()) JSON.parse(text);
   } catch (error) {
-    throw new Error(`Data is not JSON: ${error.message}`);
+    throw new Error(`${label} is not JSON: ${error.message}`);
   }
 }
 
@@ -46,7 +48,8 @@ export function setUpPublishing(gateway, currentIdentity) {
   }
 
   async function publish(attempt) {
-    checkData(form.elements.data.value);
+    checkJson("Actions", form.elements.actions.value);
+    checkJson("Data", form.elements.data.value);
     await Promise.all([currentIdentity(), fetchKey()]);
     const headers = {
       Authorization: `Bearer ${key}`,

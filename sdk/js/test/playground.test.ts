@@ -87,6 +87,26 @@ describe("in the playground", { concurrency: 2 }, () => {
     assert.deepEqual(await stored(user), ["unanswered", "twice"]);
   });
 
+  test("the examples show an avatar, a group and a choice on both devices", async (t) => {
+    const { page, publish } = await openPlayground(t);
+    const send = async (example: string, body?: string) => {
+      await page.getByRole("button", { name: example, exact: true }).click();
+      if (body) await page.getByLabel("Body").fill(body);
+      await publish.click();
+      await page.locator("#result", { hasText: "201" }).waitFor();
+    };
+    await send("Mention");
+    await send("Comment");
+    await send("Comment", "Another");
+    await send("Invitation");
+    await page.evaluate("timeIsUp = true");
+    await expectText(page, ".toast", []);
+    await expectText(page, "[part=count]", ["2 updates", "2 updates"]);
+    await eventually(() => page.locator(".avatar img").count(), 2);
+    await page.getByRole("button", { name: "Accept" }).first().click();
+    await expectText(page, ".outcome", ["Accepted", "Accepted"]);
+  });
+
   test("a key that has changed since the page was loaded is fetched again", async (t) => {
     const { page, publish, expectResult } = await openPlayground(t);
     await page.route("**/dev/key", (call) => call.fulfill({ json: { key: "stale" } }), { times: 1 });
