@@ -1,16 +1,16 @@
-// Writes each state of the element, and the playground, to screenshots/ for a person to look at.
-import { fileURLToPath } from "node:url";
+// Writes each state of the element, and the playground, to screenshots/ for a person to look at, and the README's
+// picture to docs/images. Arguments pick the pictures whose names contain one of them.
 import type { BrowserContextOptions, Page } from "playwright-core";
-import { launchChromium, newDevice } from "../test/support/browser.js";
-import { eventually } from "../test/support/eventually.js";
-import { numbered, startGateway } from "../test/support/gateway.js";
-import { startProxy, startSite } from "../test/support/servers.js";
-import { arabic } from "../test/support/translation.js";
+import type { BelfryInbox } from "../../src/element/index.js";
+import { eventually } from "../../test/support/eventually.js";
+import { numbered } from "../../test/support/gateway.js";
+import { arabic } from "../../test/support/translation.js";
+import { ago, appOf, gateway, openPanel, proxy, save, site, snap, snippet, stop, visit } from "./studio.js";
+import { readmePicture, teamSheet } from "./team.js";
 
-const [gateway, site, browser] = await Promise.all([startGateway({ command: "dev" }), startSite(), launchChromium()]);
-const proxy = await startProxy(gateway.url);
+const parts = process.argv.slice(2);
+const wanted = (name: string) => !parts.length || parts.some((part) => name.includes(part));
 
-const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
 const everyday = [
   { title: "Your export is ready", body: "orders.csv has 12,408 rows.", occurred_at: ago(3000) },
   { title: "Invoice 2041 was paid", body: "€1,250.00 is on its way to your account.", occurred_at: ago(200) },
@@ -25,43 +25,36 @@ const awkward = [
   { title: "A very long title that goes on. ".repeat(20), body: "Its body has\nseveral lines. ".repeat(20) },
 ];
 
+const crowded = [
+  { category: "comments", actor: { id: "nameless" }, title: "An actor without a name" },
+  {
+    category: "mentions",
+    actor: { name: "Wilhelmina Wolfeschlegelsteinhausen", avatar_url: "/missing.png" },
+    title: "A request with three long answers",
+    actions: [
+      { id: "yes", label: "Approve the whole request as it stands today", style: "primary" },
+      { id: "later", label: "Ask for changes" },
+      { id: "no", label: "Reject", style: "danger" },
+    ],
+  },
+];
+
 const desktop = { viewport: { width: 560, height: 660 } };
 const phone = { viewport: { width: 360, height: 660 }, isMobile: true, hasTouch: true };
+const tiny = { ...phone, viewport: { width: 320, height: 568 } };
 const dark = { colorScheme: "dark" } as const;
 
-const snippet = (user: string) => `<script src="${proxy.url}/sdk/belfry.js"></script>
-  <belfry-inbox token-url="${gateway.url}/dev/token?user=${user}"></belfry-inbox>`;
-
-function appOf(user: string): string {
-  site.files.set(
-    `/${user}`,
-    `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
-    <meta name="color-scheme" content="light dark"><header style="text-align: end">${snippet(user)}</header>`,
-  );
-  return `${site.origin}/${user}`;
-}
-
 async function shoot(name: string, url: string, options: BrowserContextOptions, pose: (page: Page) => Promise<void>) {
-  const device = await newDevice(browser, options);
-  const page = await device.newPage();
-  await page.goto(url);
-  const status = () => page.evaluate(() => document.querySelector("belfry-inbox")?.client?.getSnapshot().connection);
-  await eventually(async () => (await status())?.status, "online");
+  if (!wanted(name)) return;
+  const page = await visit(url, options);
   await pose(page);
-  const path = fileURLToPath(new URL(`../screenshots/${name}.png`, import.meta.url));
-  await page.screenshot({ path, animations: "disabled" });
-  await device.close();
-}
-
-async function openPanel(page: Page): Promise<void> {
-  await page.locator(".bell").click();
-  await page.locator("[aria-busy=false]").waitFor();
-  await page.mouse.move(0, 0);
+  await save(name, await snap(page));
+  await page.context().close();
 }
 
 async function archiveOne(page: Page): Promise<void> {
   await openPanel(page);
-  await page.locator(".tools button").nth(3).click();
+  await page.locator(".tools button").nth(4).click();
 }
 
 async function scrollToEnd(page: Page): Promise<void> {
@@ -74,8 +67,11 @@ async function scrollToEnd(page: Page): Promise<void> {
 }
 
 async function publishFromForm(page: Page): Promise<void> {
-  await page.getByRole("button", { name: "Publish" }).click();
-  await eventually(() => page.locator("[data-kind=notification]").count(), 2);
+  for (const [index, name] of ["Mention", "Invitation"].entries()) {
+    await page.getByRole("button", { name, exact: true }).click();
+    await page.getByRole("button", { name: "Publish" }).click();
+    await eventually(() => page.locator("[data-kind=notification]").count(), 2 * (index + 1));
+  }
 }
 
 try {
@@ -84,9 +80,11 @@ try {
   await gateway.publish("many", ...numbered(200));
   await gateway.publish("long", ...awkward);
 
-  site.files.set("/readme", `<!doctype html>${snippet("demo")}`);
-  const sharp = { viewport: { width: 432, height: 530 }, deviceScaleFactor: 2, locale: "en" };
-  await shoot("readme", `${site.origin}/readme`, sharp, openPanel);
+  if (wanted("readme")) await readmePicture();
+  const narrow = { viewport: { width: 440, height: 660 } };
+  for (const [name, options] of Object.entries({ light: narrow, dark: { ...narrow, ...dark }, phone, rtl: phone })) {
+    if (wanted(`team-${name}`)) await teamSheet(name, options, name === "rtl");
+  }
   await shoot("light", appOf("demo"), desktop, async (page) => {
     await openPanel(page);
     await page.locator(".item").nth(1).hover();
@@ -96,6 +94,22 @@ try {
   await shoot("empty", appOf("nobody"), desktop, openPanel);
   await shoot("many", appOf("many"), desktop, scrollToEnd);
   await shoot("long", appOf("long"), desktop, openPanel);
+  await shoot("crowded", appOf("crowded", 'tabs="mentions, comments, invitations, security"'), tiny, async (page) => {
+    await gateway.publish("crowded", ...crowded);
+    await openPanel(page);
+    await page.locator("#tab-1[data-count]").waitFor();
+  });
+  await shoot("own-rows", appOf("demo"), desktop, async (page) => {
+    await page.addStyleTag({
+      content: "q { display: block; padding: 8px 12px; border-radius: 8px; background: #fde68a }",
+    });
+    await page.locator("belfry-inbox").evaluate((inbox: BelfryInbox) => {
+      inbox.renderItem = ({ body, url }) =>
+        url ? null : Object.assign(document.createElement("q"), { textContent: body });
+    });
+    await openPanel(page);
+    await page.locator(".item").nth(1).hover();
+  });
   await shoot("toasts", appOf("toasts"), desktop, async (page) => {
     await gateway.publish("toasts", ...awkward.slice(-1), ...everyday.slice(-2));
     await page.locator(".toast").nth(2).waitFor();
@@ -103,7 +117,7 @@ try {
   });
   for (const user of ["undo", "arabic", "modal"]) await gateway.publish(user, ...everyday, ...awkward.slice(2, 3));
   await shoot("undo", appOf("undo"), desktop, archiveOne);
-  await shoot("arabic", appOf("arabic"), { ...phone, viewport: { width: 320, height: 568 } }, async (page) => {
+  await shoot("arabic", appOf("arabic"), tiny, async (page) => {
     await page.locator("belfry-inbox").evaluate((inbox, strings) => {
       Object.assign(document.documentElement, { dir: "rtl", lang: "ar" });
       Object.assign(inbox, { strings });
@@ -121,10 +135,10 @@ try {
     await page.evaluate(() => document.querySelector("belfry-inbox")?.client?.pause());
     await page.getByRole("tab", { name: "Archived" }).click();
   });
-  const wide = { viewport: { width: 1360, height: 920 } };
+  const wide = { viewport: { width: 1360, height: 1060 } };
   await shoot("playground", gateway.url, wide, publishFromForm);
   await shoot("playground-dark", gateway.url, { ...wide, ...dark }, publishFromForm);
   await shoot("playground-phone", gateway.url, phone, publishFromForm);
 } finally {
-  await Promise.all([browser.close(), gateway.stop(), site.stop(), proxy.stop()]);
+  await stop();
 }
