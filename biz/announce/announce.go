@@ -94,7 +94,7 @@ func (a *Announcer) Committed(commit inbox.Commit) {
 // false if there is no room for it.
 func (a *Announcer) SendLive(event *inbox.Event) bool {
 	messages := liveMessages(event)
-	size := len(messages)*(event.Size()+frame.Overhead) + len(event.Users)*hintBytes
+	size := len(messages)*(event.Size()+frame.Overhead) + (len(event.Users)+len(event.Except))*hintBytes
 	return a.local.add(announcement{messages: messages, size: size})
 }
 

@@ -25,7 +25,7 @@ const (
 )
 
 func weigh(event *inbox.Event) int {
-	return eventWeight + event.Size() + recipientWeight*len(event.Users)
+	return eventWeight + event.Size() + recipientWeight*(len(event.Users)+len(event.Except))
 }
 
 // submission is one caller's events, which stay together and in order.

@@ -21,6 +21,7 @@ func Benchmark(b *testing.B, create func(testing.TB) Database) {
 	b.Run("InboxSize", func(b *testing.B) { benchmarkSizes(b, create(b), small, large) })
 	b.Run("MarkAllRead", func(b *testing.B) { benchmarkMarkAll(b, create(b), large) })
 	b.Run("Muting", func(b *testing.B) { benchmarkMuting(b, create(b), 20*large) })
+	b.Run("Snoozes", func(b *testing.B) { benchmarkSnoozes(b, create(b), large) })
 	b.Run("Groups", func(b *testing.B) { benchmarkGroups(b, create(b)) })
 }
 
@@ -108,6 +109,32 @@ func benchmarkMarkAll(b *testing.B, db Database, size int) {
 	b.ReportMetric(percentile(quiet, 99), "quiet-p99-ms")
 	b.ReportMetric(percentile(during, 50), "during-p50-ms")
 	b.ReportMetric(percentile(during, 99), "during-p99-ms")
+}
+
+// benchmarkSnoozes times the return of one item to each of many inboxes, all due at once.
+func benchmarkSnoozes(b *testing.B, db Database, size int) {
+	f := newFixture(b, db)
+	users := numbered("u", size)
+	for batch := range slices.Chunk(users, 500) {
+		var events []*inbox.Event
+		for _, user := range batch {
+			events = append(events, typical(user, user))
+		}
+		f.publish(events...)
+	}
+	for b.Loop() {
+		b.StopTimer()
+		seq := f.head(acme.Inbox(users[0])).Seq
+		for _, user := range users {
+			f.snooze(acme.Inbox(user), time.Now(), seq)
+		}
+		b.StartTimer()
+		f.start(f.store, inbox.Background{})
+		f.awaitJobs()
+		f.must(f.store.Stop(f.ctx))
+		f.takeCommits()
+	}
+	b.ReportMetric(float64(b.N*size)/b.Elapsed().Seconds(), "items/s")
 }
 
 // benchmarkGroups stores groups of plain events from one writer.

@@ -85,6 +85,7 @@ func Halt(s *Store) error {
 func (s *Store) measuring(settings inbox.Background) tasks.Kind {
 	metrics := s.db.Metrics
 	broadcastAge, escalationAge := metrics.JobAge.WithLabelValues("fanout"), metrics.JobAge.WithLabelValues("escalation")
+	snoozeAge := metrics.JobAge.WithLabelValues("snooze")
 	// lettered has the apps with a gauge of dead letters, which must return to 0.
 	lettered, queues := map[string]bool{}, []string{tasks.Timers}
 	for _, app := range settings.WebhookApps {
@@ -94,7 +95,8 @@ func (s *Store) measuring(settings inbox.Background) tasks.Kind {
 	measure := func(tx sqldb.Snapshot) error {
 		var events, dueSince, waitingSince int64
 		now := tx.Now()
-		dueTimes := []int64{now}
+		dueTimes, snoozeEnds := []int64{now}, []int64{now}
+		tx.Queue("oldest_task", sqldb.IntoColumn(&snoozeEnds), tasks.Snoozes)
 		tx.Queue("backlog", sqldb.IntoValues(&events, &dueSince, &waitingSince), now)
 		for _, queue := range queues {
 			tx.Queue("oldest_task", sqldb.IntoColumn(&dueTimes), queue)
@@ -107,6 +109,7 @@ func (s *Store) measuring(settings inbox.Background) tasks.Kind {
 		metrics.BacklogAge.Set(seconds(dueSince))
 		broadcastAge.Set(seconds(waitingSince))
 		escalationAge.Set(seconds(slices.Min(dueTimes)))
+		snoozeAge.Set(seconds(slices.Min(snoozeEnds)))
 		return nil
 	}
 	return tasks.Kind{Name: "measure backlogs", Every: measureIntervals * settings.Interval, Chunk: func(ctx context.Context, _ *tasks.Turn) error {

@@ -37,9 +37,9 @@ BEGIN
         'ALTER TABLE belfry_events ADD IF NOT EXISTS extras bytea, ADD IF NOT EXISTS actor bytea',
         'ALTER TABLE belfry_entries ADD IF NOT EXISTS details bytea',
         'ALTER TABLE belfry_plans ADD IF NOT EXISTS left_out bytea',
-        'CREATE OR REPLACE TRIGGER belfry_wipe_extras BEFORE UPDATE OF type ON belfry_events
+        'CREATE TRIGGER belfry_wipe_extras BEFORE UPDATE OF type ON belfry_events
             FOR EACH ROW WHEN (NEW.type = '''' AND NEW.extras IS NOT NULL) EXECUTE FUNCTION belfry_wipe_extras()',
-        'CREATE OR REPLACE TRIGGER belfry_erase_preferences AFTER DELETE ON belfry_heads
+        'CREATE TRIGGER belfry_erase_preferences AFTER DELETE ON belfry_heads
             FOR EACH ROW WHEN (OLD.mutes IS NOT NULL) EXECUTE FUNCTION belfry_erase_preferences()']
     LOOP
         LOOP
@@ -47,8 +47,9 @@ BEGIN
                 SET LOCAL lock_timeout = '200ms';
                 EXECUTE change;
                 EXIT;
-            EXCEPTION WHEN lock_not_available THEN
-                PERFORM pg_sleep(1);
+            EXCEPTION
+                WHEN duplicate_object THEN EXIT;
+                WHEN lock_not_available THEN PERFORM pg_sleep(1);
             END;
         END LOOP;
         COMMIT;
