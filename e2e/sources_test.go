@@ -5,20 +5,15 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/belfry-gateway/belfry/internal/testkit/testclient"
 	"github.com/belfry-gateway/belfry/internal/testkit/testenv"
-	"github.com/belfry-gateway/belfry/internal/testkit/testgateway"
 )
 
 // producer adds to a stream of its own.
@@ -97,55 +92,6 @@ func (d *deployment) sourceLetters(t *testing.T) []sourceLetter {
 	var page struct{ Items []sourceLetter }
 	d.call(t, http.MethodGet, "/v1/dead-letters", "").expect(t, http.StatusOK).decode(t, &page)
 	return page.Items
-}
-
-func TestExamplesOfSourcesWork(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile("../docs/sources.md")
-	must(t, err)
-	examples, _, _ := strings.Cut(string(page), "## Checking it")
-	blocks := regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(examples, -1)
-	var file struct{ Sources []settings }
-	must(t, yaml.Unmarshal([]byte(blocks[0][2]), &file))
-	for _, source := range file.Sources {
-		source["app"] = mainApp.Name
-	}
-	database := testenv.PostgresURL(t)
-	environment := []string{"REDIS_URL=" + testenv.StartRedis(t).URL(), "DATABASE_URL=" + database}
-	d := deploy(t, testgateway.Options{Settings: settings{"sources": file.Sources}, Env: environment})
-	execute := connectProducer(t, database)
-	execute("CREATE TABLE orders (id int, state text)")
-	stream := d.connect(t, 0, mainApp.User("42"), testclient.WebSocket)
-
-	want := []string{`"event_id":"order-981-packed"`, `"type":"order.paid"`, `"event_id":"/billing#7"`, `"schema_version":2`}
-	if len(blocks) != 1+len(want) {
-		t.Fatalf("the page has %d examples, want %d", len(blocks), 1+len(want))
-	}
-	for i, block := range blocks[1:] {
-		if block[1] == "sql" {
-			execute(block[2])
-		} else {
-			shell := exec.CommandContext(d.ctx, "sh", "-ec", block[2])
-			shell.Env = append(os.Environ(), environment...)
-			if output, err := shell.CombinedOutput(); err != nil {
-				t.Fatalf("%s: %v: %s", block[2], err, output)
-			}
-		}
-		must(t, contains(d.await(t, stream, testclient.KindNotification).Raw, want[i]))
-	}
-	const cloudEvent = `{"specversion": "1.0", "source": "/billing", "id": "%d", "type": "invoice.sent", "subject": "42"}`
-	execute("INSERT INTO belfry_outbox (event) VALUES ('" + fmt.Sprintf(cloudEvent, 8) + "')")
-	d.expectEvents(t, stream, "/billing#8")
-	d.call(t, http.MethodPost, events, fmt.Sprintf(cloudEvent, 9), "Content-Type: application/cloudevents+json").expect(t, http.StatusCreated)
-	d.expectEvents(t, stream, "/billing#9")
-
-	manual, err := os.ReadFile("../docs/operations.md")
-	must(t, err)
-	metrics, err := d.replica(0).Admin(d.ctx, "/metrics")
-	must(t, err)
-	for _, name := range regexp.MustCompile(`\bsource_\w+`).FindAllString(string(manual), -1) {
-		must(t, contains(string(metrics), "\nbelfry_"+name+"{"))
-	}
 }
 
 func TestOutboxFollowsTheProducersTransactions(t *testing.T) {

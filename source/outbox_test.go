@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -57,8 +58,19 @@ func (o *table) readAsNewRole(t *testing.T) (role string) {
 
 func TestOutbox(t *testing.T) {
 	t.Parallel()
-	url := testenv.PostgresURL(t)
-	runSuite(t, func(t *testing.T) log { return newTable(t, url, "public.T"+rand.Text()) })
+	url := os.Getenv("BELFRY_TEST_OUTBOX_URL")
+	if url == "" {
+		url = testenv.PostgresURL(t)
+	}
+	runSuite(t, func(t *testing.T) log {
+		name := "belfry_test_" + rand.Text()
+		o := newTable(t, url, "public."+name)
+		t.Cleanup(func() {
+			_, err := o.conn.Exec(context.Background(), `DROP TABLE public."`+name+`"`)
+			must(t, err)
+		})
+		return o
+	})
 }
 
 func TestOutboxBehindPgBouncer(t *testing.T) {

@@ -1,9 +1,11 @@
 package source_test
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +60,15 @@ func (s *stream) do(t *testing.T, args ...any) {
 
 func TestStream(t *testing.T) {
 	t.Parallel()
-	runSuite(t, func(t *testing.T) log { return newStream(t, testenv.RedisURL(t), "orders") })
+	url := os.Getenv("BELFRY_TEST_STREAM_URL")
+	if url == "" {
+		url = testenv.RedisURL(t)
+	}
+	runSuite(t, func(t *testing.T) log {
+		s := newStream(t, url, "belfry_test_")
+		t.Cleanup(func() { must(t, s.client.Commands().Del(context.Background(), s.key).Err()) })
+		return s
+	})
 }
 
 func TestStreamInACluster(t *testing.T) {
