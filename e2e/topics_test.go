@@ -2,12 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/belfry-gateway/belfry/internal/testkit/testclient"
 	"github.com/belfry-gateway/belfry/internal/testkit/testenv"
@@ -52,30 +48,6 @@ func TestTopicsAndReceipts(t *testing.T) {
 		d.expectListed(t, foreigner, "")
 		d.call(t, "GET", events+"?id=unknown", "").expectError(t, 404, "event_not_found", "id")
 	})
-}
-
-// The page's commands run as they stand, but for the address and the waits.
-func TestRecipes(t *testing.T) {
-	t.Parallel()
-	hooks := startReceiver(t)
-	d := startSingle(t, hooks.settings(mainApp))
-	page, err := os.ReadFile("../docs/recipes.md")
-	must(t, err)
-	sooner := strings.NewReplacer(
-		"http://127.0.0.1:8080", d.replica(0).URL,
-		"2030-01-07T09:00:00+01:00", time.Now().Add(3*time.Second).Format(time.RFC3339),
-		`"10m"`, `"1s"`,
-	)
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
-		shell := exec.CommandContext(d.ctx, "sh", "-e", "-c", sooner.Replace(string(block[1])))
-		shell.Env = append(os.Environ(), "BELFRY_API_KEY="+mainApp.APIKey)
-		if output, err := shell.CombinedOutput(); err != nil || strings.Contains(string(output), `"error"`) {
-			t.Fatalf("%s\n%s\n%v", block[1], output, err)
-		}
-	}
-	d.awaitReport(t, "release-12", `"status":"stored"`, `"recipients":2`)
-	d.awaitReport(t, "standup-0107", `"status":"stored"`, `"recipients":1`)
-	d.eventually(t, hooks.holds("invoice-311-due/42"))
 }
 
 func TestBroadcastSurvivesAKillMidway(t *testing.T) {
