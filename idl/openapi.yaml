@@ -256,10 +256,10 @@ paths:
           schema: { type: string, enum: [unread, read, archived, snoozed, all] }
         - name: category
           in: query
-          description: Items in any of these categories.
+          description: Items in any of these categories, up to 20.
           # The Go models keep the field as one string, so the handler and the Go SDK deal with the values themselves.
           x-unbound: true
-          schema: { type: array, maxItems: 20, items: { type: string }, x-go-type: string, x-go-type-skip-optional-pointer: false }
+          schema: { type: array, items: { type: string }, x-go-type: string, x-go-type-skip-optional-pointer: false }
         - { name: type, in: query, schema: { type: string } }
         - { name: id, in: query, description: Item ids., schema: { type: array, maxItems: 1000, items: { type: string } } }
         - { name: peek, in: query, description: "Creates no inbox. The reply for one that does not exist has no `cursor`.", schema: { type: boolean, x-go-type-skip-optional-pointer: false } }

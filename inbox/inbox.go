@@ -67,6 +67,7 @@ type Store interface {
 	Editor
 	Reporter
 	Topics
+	Memberships
 	Revoker
 	Eraser
 	DeadLetters

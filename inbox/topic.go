@@ -24,7 +24,10 @@ type Topics interface {
 
 	// MembersAmong returns those of the users that are members, in any order.
 	MembersAmong(ctx context.Context, topic Topic, users []string) ([]string, error)
+}
 
-	// TopicsOf pages through a user's topics as Members does through a topic's users.
+// Memberships reads topics from their members' side.
+type Memberships interface {
+	// TopicsOf pages through a user's topics as Topics.Members does through a topic's users.
 	TopicsOf(ctx context.Context, id identity.Inbox, after string, limit int) (topics []string, more bool, err error)
 }

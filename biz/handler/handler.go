@@ -40,6 +40,7 @@ type API struct {
 	Editor      inbox.Editor
 	Reporter    inbox.Reporter
 	Topics      inbox.Topics
+	Memberships inbox.Memberships
 	Eraser      inbox.Eraser
 	DeadLetters inbox.DeadLetters
 }

@@ -48,7 +48,7 @@ func (api *API) ListUserTopics(ctx context.Context, c *app.RequestContext, param
 		return err
 	}
 	return replyLoaded(ctx, c, limit*bytesPerName, func() (model.TopicPage, error) {
-		topics, more, err := api.Topics.TopicsOf(ctx, tenant.Inbox(params.User), after, limit)
+		topics, more, err := api.Memberships.TopicsOf(ctx, tenant.Inbox(params.User), after, limit)
 		return model.TopicPage{Topics: append([]string{}, topics...), Next: nextNamePage(topics, more && err == nil)}, err
 	})
 }

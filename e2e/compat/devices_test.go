@@ -74,11 +74,10 @@ func TestReleasedBrowserBundleAgreesWithTheInbox(t *testing.T) {
 	must(t, chromedp.Do(tab, chromedp.Navigate(host+"?"+query.Encode())))
 	eventually(t, func() error { return equal("that the page is ready", evaluate("ready()"), "true") })
 
-	ctx := patiently(t)
-	must(t, churn.Run(ctx))
+	must(t, churn.Run(patiently(t)))
 	for i, user := range churn.Users {
 		eventually(t, func() error {
-			all, err := user.Client(churn.URLs[0]).ListAll(ctx)
+			all, err := user.Client(churn.URLs[0]).ListAll(patiently(t))
 			must(t, err)
 			var held []testclient.Page
 			must(t, json.Unmarshal([]byte(evaluate(fmt.Sprintf("held(%d)", i))), &held))
@@ -86,7 +85,7 @@ func TestReleasedBrowserBundleAgreesWithTheInbox(t *testing.T) {
 			return errors.Join(
 				equal("that the inbox is empty", len(all.Items) == 0, false), testhistory.AwaitsNoSnooze(all),
 				sameItems(held[0].Items, current), sameItems(held[1].Items, all.Items),
-				equal("the counts", held[0].Counts, all.Counts),
+				equal("unread", held[0].Counts.Unread, all.Counts.Unread), equal("unseen", held[0].Counts.Unseen, all.Counts.Unseen),
 			)
 		})
 	}

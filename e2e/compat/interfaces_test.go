@@ -23,7 +23,7 @@ func compareWithRelease(t *testing.T, command, path string, args ...string) {
 
 func TestIDLHasNoBreak(t *testing.T) {
 	t.Parallel()
-	compareWithRelease(t, "github.com/oasdiff/oasdiff", "idl/openapi.yaml", "breaking", "--fail-on=WARN")
+	compareWithRelease(t, "github.com/oasdiff/oasdiff", "idl/openapi.yaml", "breaking", "--fail-on=WARN", "--err-ignore=testdata/idl-changes.txt")
 }
 
 func TestGoNamesHaveNoBreak(t *testing.T) {

@@ -163,6 +163,7 @@ func (g *gateway) api() *handler.API {
 		Editor:           g.store,
 		Reporter:         g.store,
 		Topics:           g.store,
+		Memberships:      g.store,
 		Eraser:           g.store,
 		DeadLetters:      g.store,
 	}

@@ -49,7 +49,7 @@ func (s *Store) MembersAmong(ctx context.Context, topic inbox.Topic, users []str
 	return s.localNames(ctx, "members_among", topicName(topic), sqldb.SortedSet(NamesIn(topic.Tenant, users)))
 }
 
-// TopicsOf implements inbox.Topics.
+// TopicsOf implements inbox.Memberships.
 func (s *Store) TopicsOf(ctx context.Context, id identity.Inbox, after string, limit int) (topics []string, more bool, err error) {
 	if !IsText(after) {
 		return nil, false, nil

@@ -52,6 +52,7 @@ type (
 		inbox.Acker
 		inbox.Reporter
 		inbox.Topics
+		inbox.Memberships
 		inbox.Revoker
 	}
 	editorPart  = inbox.Editor

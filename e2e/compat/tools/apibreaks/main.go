@@ -75,8 +75,9 @@ func breaks(old *types.Package, after tree) (messages []string) {
 		return []string{"the package was removed"}
 	}
 	for _, change := range apidiff.Changes(old, after[old.Path()]).Changes {
-		_, what, _ := strings.Cut(change.Message, ": ")
-		excused := strings.HasPrefix(what, "added") && isSealed(old.Scope().Lookup(subject(change.Message)))
+		name, what, _ := strings.Cut(change.Message, ": ")
+		method := name[strings.LastIndex(name, ".")+1:]
+		excused := strings.HasPrefix(what, "added") && onlySealedGain(method, old, after[old.Path()])
 		if !change.Compatible && !excused {
 			messages = append(messages, change.Message)
 		}
@@ -90,12 +91,30 @@ func subject(message string) string {
 	return message[:strings.IndexAny(message, ").:,")]
 }
 
+// onlySealedGain reports whether the old interfaces that have gained a method are
+// all sealed. apidiff names the interface that declares it, which may be a new one
+// that they embed.
+func onlySealedGain(method string, old, current *types.Package) (gained bool) {
+	has := func(object types.Object) bool {
+		if object == nil || !types.IsInterface(object.Type()) {
+			return false
+		}
+		return types.NewMethodSet(object.Type()).Lookup(object.Pkg(), method) != nil
+	}
+	for _, name := range old.Scope().Names() {
+		if before := old.Scope().Lookup(name); before.Exported() && !has(before) && has(current.Scope().Lookup(name)) {
+			if !isSealed(before) {
+				return false
+			}
+			gained = true
+		}
+	}
+	return gained
+}
+
 // isSealed reports an interface that mentions a type from internal/. No other
 // module can implement it, so it may gain methods.
 func isSealed(object types.Object) bool {
-	if object == nil {
-		return false
-	}
 	contract, isInterface := object.Type().Underlying().(*types.Interface)
 	if !isInterface {
 		return false

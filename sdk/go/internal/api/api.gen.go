@@ -894,7 +894,7 @@ type ListInboxParams struct {
 	// Status Only `archived`, `snoozed` and `all` show archived items.
 	Status ListInboxParamsStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
 
-	// Category Items in any of these categories.
+	// Category Items in any of these categories, up to 20.
 	Category *string `form:"category,omitempty" json:"category,omitempty"`
 	Type     string  `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
