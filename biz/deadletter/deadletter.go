@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/publish"
 	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/errs"
 	"github.com/belfry-gateway/belfry/internal/trace"
 )
@@ -21,8 +23,7 @@ import (
 type Replayer struct {
 	Letters   inbox.DeadLetters
 	Publisher *publish.Publisher
-	// Translator returns the one with a source's map of today, or else a plain one.
-	Translator func(app, source string) *translate.Translator
+	Maps      *translate.Maps
 }
 
 // Replayed is the outcome of a letter's first event, or of the first that failed.
@@ -33,9 +34,15 @@ type Replayed struct {
 	Events int
 }
 
-// Replay publishes the letter's events, or corrected unless that is empty. The
+// Replay is ReplayAll, without the number of events.
+func (r *Replayer) Replay(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) (string, inbox.Outcome) {
+	replayed := r.ReplayAll(ctx, letter, corrected, options)
+	return replayed.EventID, replayed.Outcome
+}
+
+// ReplayAll publishes the letter's events, or corrected unless that is empty. The
 // letter is kept, marked, so that a repeat gets the same answer.
-func (r *Replayer) Replay(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) Replayed {
+func (r *Replayer) ReplayAll(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) Replayed {
 	corrected = document.Trim(corrected)
 	if letter.Source == inbox.SourceWebhook {
 		if len(corrected) > 0 {
@@ -60,7 +67,9 @@ func (r *Replayer) read(ctx context.Context, letter *inbox.DeadLetter, corrected
 		return []*event.Event{parsed}, err
 	}
 	message := translate.Message{Envelope: letter.Envelope, Payload: letter.Payload, ID: options.DefaultID}
-	result, err := r.Translator(letter.App, letter.Source).One(ctx, options.App, message)
+	// The plain one filters no type, since whoever replays a letter wants its event.
+	translator := cmp.Or(r.Maps.Of(letter.App, letter.Source), translate.New(config.NewSource(), options.Limits, slog.Default()))
+	result, err := translator.One(ctx, options.App, message)
 	if err = cmp.Or(err, result.Err); err != nil {
 		return nil, err
 	}

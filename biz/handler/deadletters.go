@@ -100,7 +100,7 @@ func (api *API) ReplayDeadLetter(ctx context.Context, c *app.RequestContext, id 
 	if err != nil {
 		return err
 	}
-	replayed := api.Replayer.Replay(ctx, &letter, corrected, api.parseOptions(ctx, c, model.PublishEventParams{}))
+	replayed := api.Replayer.ReplayAll(ctx, &letter, corrected, api.parseOptions(ctx, c, model.PublishEventParams{}))
 	result := publishResult(replayed.EventID, replayed.Outcome)
 	if replayed.Events > 0 {
 		result.Events = &replayed.Events

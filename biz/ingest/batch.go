@@ -65,7 +65,7 @@ func (c *Consumer) parse(ctx context.Context, entries []source.Entry, pass func(
 	if c.options.Reloaded != nil {
 		app = c.options.Reloaded()
 	}
-	for result, err := range c.options.Translator.Each(ctx, app, messages) {
+	for result, err := range c.translator.Each(ctx, app, messages) {
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/belfry-gateway/belfry/biz/publish"
-	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/routine"
@@ -97,13 +96,11 @@ func (w *world) with(change func()) {
 // start starts one more replica.
 func (w *world) start(t *testing.T) *Consumer {
 	log := slog.New(slog.NewTextHandler(&w.logged, nil))
-	translator := translate.New(w.settings, &config.Default().Limits, log)
-	t.Cleanup(func() { translator.Close() })
 	metrics := prometheus.NewRegistry()
 	publisher := publish.New(publish.Options{Store: w, Live: w, GroupEvents: 1000, Writers: 2, Logger: log, Metrics: metrics})
 	t.Cleanup(publisher.Stop)
 	consumer := Start(Options{
-		Source: cmp.Or[source.Source](w.source, w), Lease: source.DefaultLease, Settings: w.settings, App: config.NewApp("shop"), Translator: translator,
+		Source: cmp.Or[source.Source](w.source, w), Lease: source.DefaultLease, Settings: w.settings, App: config.NewApp("shop"), Limits: &config.Default().Limits,
 		Publisher: publisher, DeadLetters: w, Logger: log, Metrics: metrics,
 	})
 	t.Cleanup(consumer.Stop)

@@ -10,6 +10,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -55,7 +56,9 @@ type Options struct {
 	// Reloaded, unless nil, gives App as the last reload left it.
 	Reloaded func() *config.App
 
-	Translator  *translate.Translator
+	Limits *config.Limits
+	// Maps has the source's map, if it has one.
+	Maps        *translate.Maps
 	Publisher   Publisher
 	DeadLetters LetterAdder
 	Logger      *slog.Logger
@@ -65,10 +68,11 @@ type Options struct {
 // Consumer reads one source whenever no other replica does. Its methods may be
 // called concurrently.
 type Consumer struct {
-	options Options
-	log     *slog.Logger
-	metrics *metrics
-	tasks   *routine.Group
+	options    Options
+	log        *slog.Logger
+	metrics    *metrics
+	translator *translate.Translator
+	tasks      *routine.Group
 
 	streak          streak
 	warnOfAnonymous sync.Once
@@ -91,11 +95,12 @@ const (
 func Start(options Options) *Consumer {
 	log := options.Logger.With("source", options.Settings.Name)
 	c := &Consumer{
-		options: options,
-		log:     log,
-		metrics: newMetrics(options.Metrics, options.Settings.Name),
-		tasks:   routine.NewGroup(log),
-		probed:  make(chan struct{}),
+		options:    options,
+		log:        log,
+		metrics:    newMetrics(options.Metrics, options.Settings.Name),
+		tasks:      routine.NewGroup(log),
+		translator: cmp.Or(options.Maps.Of(options.Settings.App, options.Settings.Name), translate.New(options.Settings, options.Limits, log)),
+		probed:     make(chan struct{}),
 	}
 	c.tasks.Loop("ingest", c.run)
 	return c

@@ -43,21 +43,21 @@ type gateway struct {
 	// reloaded is nil until the first reload.
 	reloaded atomic.Pointer[config.Config]
 
-	metrics     *prometheus.Registry
-	auth        *auth.Authenticator
-	bus         fanout.Bus
-	presence    presence.Tracker
-	announcer   *announce.Announcer
-	store       inbox.Store
-	sessions    *session.Sessions
-	hub         *conn.Hub
-	translators map[string]*translate.Translator
-	publisher   *publish.Publisher
-	webhooks    *webhook.Sender
-	tasks       *routine.Group
-	checks      []health.Check
-	health      *health.Monitor
-	public      *httpd.Server
+	metrics   *prometheus.Registry
+	auth      *auth.Authenticator
+	bus       fanout.Bus
+	presence  presence.Tracker
+	announcer *announce.Announcer
+	store     inbox.Store
+	sessions  *session.Sessions
+	hub       *conn.Hub
+	maps      *translate.Maps
+	publisher *publish.Publisher
+	webhooks  *webhook.Sender
+	tasks     *routine.Group
+	checks    []health.Check
+	health    *health.Monitor
+	public    *httpd.Server
 }
 
 func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
@@ -150,7 +150,7 @@ func (g *gateway) api() *handler.API {
 		TenantPublishes:  newLimiter[identity.Tenant](g.cfg.Limits.TenantPublishes, g.tasks),
 		TenantRecipients: newLimiter[identity.Tenant](g.cfg.Limits.TenantRecipients, g.tasks),
 		Publisher:        g.publisher,
-		Replayer:         &deadletter.Replayer{Letters: g.store, Publisher: g.publisher, Translator: g.translatorOf},
+		Replayer:         &deadletter.Replayer{Letters: g.store, Publisher: g.publisher, Maps: g.maps},
 		Sessions:         g.sessions,
 		Hub:              g.hub,
 		Presence:         g.presence,

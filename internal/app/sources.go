@@ -9,7 +9,6 @@ import (
 	"github.com/belfry-gateway/belfry/biz/ingest"
 	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/internal/app/sources"
-	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/source"
 )
 
@@ -23,12 +22,9 @@ const (
 // startSources consumes until ctx ends, which is where a drain begins.
 func (g *gateway) startSources(ctx context.Context) error {
 	var consumers []*ingest.Consumer
-	g.translators = map[string]*translate.Translator{}
+	g.maps = translate.NewMaps(g.cfg.Sources, &g.cfg.Limits, g.log)
+	g.hold(g.maps.Close)
 	for _, settings := range g.cfg.Sources {
-		// A disabled source's dead letters can still be replayed.
-		translator := translate.New(settings, &g.cfg.Limits, g.log)
-		g.translators[settings.Name] = translator
-		g.hold(translator.Close)
 		if !settings.Enabled {
 			g.log.Info("a source is disabled", "source", settings.Name)
 			continue
@@ -49,7 +45,8 @@ func (g *gateway) startSources(ctx context.Context) error {
 			Settings:    settings,
 			App:         g.cfg.Apps[settings.App],
 			Reloaded:    g.currentApp(settings.App),
-			Translator:  translator,
+			Limits:      &g.cfg.Limits,
+			Maps:        g.maps,
 			Publisher:   g.publisher,
 			DeadLetters: g.store,
 			Logger:      g.log,
@@ -70,14 +67,4 @@ func (g *gateway) startSources(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (g *gateway) translatorOf(app, name string) *translate.Translator {
-	for _, settings := range g.cfg.Sources {
-		if settings.App == app && settings.Name == name && settings.Map != "" {
-			return g.translators[name]
-		}
-	}
-	// With no filter of types, since whoever replays a letter wants its event.
-	return translate.New(config.NewSource(), &g.cfg.Limits, g.log)
 }
