@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/belfry-gateway/belfry/internal/testkit/testbroker"
 	"github.com/belfry-gateway/belfry/internal/testkit/testenv"
@@ -30,6 +31,18 @@ func TestKafka(t *testing.T) {
 		t.Cleanup(broker.Close)
 		return newBrokerLog(t, broker)
 	})
+}
+
+// Kafka 2.4 has no topic ids, and other forms of most requests.
+func TestKafkaOfAnOldVersion(t *testing.T) {
+	t.Parallel()
+	old := kfake.MaxVersions(kversion.V2_4_0())
+	runSuite(t, func(t *testing.T) log { return newKafkaLog(t, 1, old) })
+	l := newKafkaLog(t, 1, old)
+	l.add(t, "old")
+	reader := acquire(t, openBroker(t, l.with("start: latest"), roomy))
+	l.add(t, "new")
+	expect(t, reader, "new")
 }
 
 // kafkaLog is a topic on a cluster of its own.

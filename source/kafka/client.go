@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -56,6 +57,7 @@ func clientOptions(settings config.Kafka, limits source.Limits) ([]kgo.Opt, erro
 // client closes without waiting for a broker that does not answer.
 type client struct {
 	*kgo.Client
+	admin  *kadm.Client
 	cancel context.CancelFunc
 }
 
@@ -66,7 +68,7 @@ func newClient(shared []kgo.Opt, own ...kgo.Opt) (*client, error) {
 		cancel()
 		return nil, fmt.Errorf("set up a Kafka client: %w", err)
 	}
-	return &client{made, cancel}, nil
+	return &client{made, kadm.NewClient(made), cancel}, nil
 }
 
 func (c *client) close() {

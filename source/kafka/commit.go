@@ -1,9 +1,14 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/belfry-gateway/belfry/internal/routine"
 )
@@ -39,8 +44,6 @@ func (m *member) commitOnce(ctx context.Context, l *lane, wanted int) error {
 	if l.committed >= wanted {
 		return nil
 	}
-	// The generation is read first: a lane that is sound afterwards was this member's in it.
-	as := m.membership()
 	marks, lanes, revisions := map[partition]mark{}, map[partition]*lane{}, map[partition]int{}
 	m.feed.mu.Lock()
 	err := l.err
@@ -53,13 +56,57 @@ func (m *member) commitOnce(ctx context.Context, l *lane, wanted int) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	outcomes := m.client.commit(ctx, as, m.topicIDs(), marks)
+	outcomes := m.send(ctx, marks, func() error {
+		m.feed.mu.Lock()
+		defer m.feed.mu.Unlock()
+		for _, other := range lanes {
+			if other.err != nil {
+				return kerr.RebalanceInProgress // The next attempt leaves that lane out.
+			}
+		}
+		return nil
+	})
 	for p, other := range lanes {
 		if outcomes[p] == nil {
 			other.committed = revisions[p]
 		}
 	}
 	return outcomes[l.partition]
+}
+
+// send returns each partition's outcome. The client first waits for a rebalance
+// to end, and then asks check whether the marks are still good.
+func (m *member) send(ctx context.Context, marks map[partition]mark, check func() error) map[partition]error {
+	offsets := map[string]map[int32]kgo.EpochOffset{}
+	for p, next := range marks {
+		if offsets[p.topic] == nil {
+			offsets[p.topic] = map[int32]kgo.EpochOffset{}
+		}
+		offsets[p.topic][p.index] = kgo.EpochOffset{Epoch: next.epoch, Offset: next.offset}
+	}
+	names := map[[16]byte]string{}
+	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
+		for _, topic := range request.Topics {
+			names[topic.TopicID] = topic.Topic
+			for i, p := range topic.Partitions {
+				topic.Partitions[i].Metadata = new(marks[partition{topic.Topic, p.Partition}].note)
+			}
+		}
+		return check()
+	})
+	outcomes := map[partition]error{}
+	m.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+		for p := range marks {
+			outcomes[p] = cmp.Or[error](err, kerr.UnknownServerError)
+		}
+		if err != nil {
+			return
+		}
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				outcomes[partition{cmp.Or(topic.Topic, names[topic.TopicID]), p.Partition}] = kerr.ErrorForCode(p.ErrorCode)
+			}
+		}
+	})
+	return outcomes
 }

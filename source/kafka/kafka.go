@@ -34,8 +34,8 @@ type consumer struct {
 
 	// mu is held through Acquire and Close.
 	mu sync.Mutex
-	// admin asks about topics and offsets, also before the group is joined.
-	admin  *client
+	// client asks about topics and offsets, also before the group is joined.
+	client *client
 	topics recent[topics]
 	// latest has the offsets at which `start: latest` begins, until they are
 	// committed. It is nil until they have been measured.
@@ -50,11 +50,11 @@ func New(settings config.Kafka, limits source.Limits, log *slog.Logger) (source.
 	if err != nil {
 		return nil, err
 	}
-	admin, err := newClient(options)
+	client, err := newClient(options)
 	if err != nil {
 		return nil, err
 	}
-	return &consumer{settings: settings, limits: limits, log: log, options: options, admin: admin, dealt: make(chan struct{}, 1)}, nil
+	return &consumer{settings: settings, limits: limits, log: log, options: options, client: client, dealt: make(chan struct{}, 1)}, nil
 }
 
 func (c *consumer) Dealt() <-chan struct{} { return c.dealt }
@@ -102,9 +102,9 @@ func (c *consumer) Acquire(ctx context.Context) (source.Reader, error) {
 
 // survey also asks the group's coordinator, so that a replica with no lane can tell that it is down.
 func (c *consumer) survey(ctx context.Context) (topics, error) {
-	known, err := c.admin.describe(ctx, c.settings.Topics)
+	known, err := c.client.describe(ctx, c.settings.Topics)
 	if err == nil {
-		_, err = c.admin.committed(ctx, c.settings.Group)
+		_, err = c.client.committed(ctx, c.settings.Group)
 	} else if errors.Is(err, io.EOF) && c.settings.SASL.Username != "" {
 		err = fmt.Errorf("%w (some brokers hang up on a wrong sasl.mechanism, sasl.username or sasl.password)", err)
 	}
@@ -127,7 +127,7 @@ func (c *consumer) Close() error {
 	if c.member != nil {
 		c.member.leave()
 	}
-	c.admin.close()
+	c.client.close()
 	c.member, c.closed = nil, true
 	return nil
 }

@@ -22,13 +22,13 @@ const (
 // topic that the group has never read. From then on a partition without a commit
 // is newer than the group, and starts at its oldest message.
 func (c *consumer) measureLatest(ctx context.Context, known topics) error {
-	marks, err := c.admin.committed(ctx, c.settings.Group)
+	marks, err := c.client.committed(ctx, c.settings.Group)
 	if err != nil {
 		return err
 	}
-	read := byTopic(slices.Collect(maps.Keys(marks))...)
-	fresh := slices.DeleteFunc(slices.Clone(known.partitions), func(p partition) bool { return read[p.topic] != nil })
-	ends, err := c.admin.offsets(ctx, stableEnd, fresh)
+	read := topicsOf(marks)
+	fresh := slices.DeleteFunc(slices.Collect(maps.Keys(known.ids)), func(topic string) bool { return slices.Contains(read, topic) })
+	ends, err := listOffsets(ctx, c.client.admin.ListCommittedOffsets, fresh)
 	if err != nil {
 		return err
 	}
@@ -36,26 +36,20 @@ func (c *consumer) measureLatest(ctx context.Context, known topics) error {
 	for p, end := range ends {
 		c.latest[p] = mark{position{end, -1}, fmt.Sprintf(releasedNote, end)}
 	}
-	// Joining takes seconds, in which this process may die. Kafka takes this commit
-	// only while the group has no members; otherwise prepare makes it.
-	err = c.commitLatest(ctx, membership{group: c.settings.Group, generation: -1}, known.ids, marks)
+	// Joining takes seconds, in which this process may die. If the group has members,
+	// Kafka refuses this commit, and prepare makes it.
+	err = c.client.commitUnjoined(ctx, c.settings.Group, c.latest)
 	if errors.Is(err, kerr.UnknownMemberID) || betweenGenerations(err) {
 		return nil
 	}
 	return err
 }
 
-// commitLatest adds to marks what it commits.
-func (c *consumer) commitLatest(ctx context.Context, as membership, ids topicIDs, marks map[partition]mark) error {
-	if len(c.latest) == 0 {
-		return nil
-	}
-	read := byTopic(slices.Collect(maps.Keys(marks))...)
-	maps.DeleteFunc(c.latest, func(p partition, _ mark) bool { return read[p.topic] != nil })
-	if len(c.latest) == 0 {
-		return nil
-	}
-	for p, err := range c.admin.commit(ctx, as, ids, c.latest) {
+// commitLatest commits the latest offsets of the topics that still have no marks, and adds them to those.
+func (c *consumer) commitLatest(ctx context.Context, marks map[partition]mark) error {
+	read := topicsOf(marks)
+	maps.DeleteFunc(c.latest, func(p partition, _ mark) bool { return slices.Contains(read, p.topic) })
+	for p, err := range c.member.send(ctx, c.latest, func() error { return nil }) {
 		if err != nil {
 			return fmt.Errorf("commit the first offset of %s: %w", p, err)
 		}
@@ -67,21 +61,25 @@ func (c *consumer) commitLatest(ctx context.Context, as membership, ids topicIDs
 
 // prepare makes lanes for the partitions whose leaders answer, and says why one does not.
 func (c *consumer) prepare(ctx context.Context, unread map[partition]*tenure) error {
-	marks, err := c.admin.committed(ctx, c.settings.Group)
+	marks, err := c.client.committed(ctx, c.settings.Group)
 	if err == nil {
-		err = c.commitLatest(ctx, c.member.membership(), c.member.topicIDs(), marks)
+		err = c.commitLatest(ctx, marks)
 	}
 	if betweenGenerations(err) {
 		return nil // The rebalance ends with a signal on dealt.
 	} else if err != nil {
 		return err
 	}
-	starts, startsErr := c.admin.offsets(ctx, logStart, slices.Collect(maps.Keys(unread)))
-	ends, endsErr := c.admin.offsets(ctx, logEnd, slices.Collect(maps.Keys(starts)))
+	starts, startsErr := listOffsets(ctx, c.client.admin.ListStartOffsets, topicsOf(unread))
+	ends, endsErr := listOffsets(ctx, c.client.admin.ListEndOffsets, topicsOf(unread))
 	for p, end := range ends {
-		from, inheritedBelow := position{starts[p], -1}, int64(0)
+		start, found := starts[p]
+		if !found || unread[p] == nil {
+			continue
+		}
+		from, inheritedBelow := position{start, -1}, int64(0)
 		if committed, found := marks[p]; found {
-			from, inheritedBelow = c.resume(p, committed, starts[p], end)
+			from, inheritedBelow = c.resume(p, committed, start, end)
 		}
 		c.member.offer(newLane(c.member, p, unread[p], from, inheritedBelow))
 	}
