@@ -1,6 +1,8 @@
 package inboxtest
 
 import (
+	"context"
+
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -9,6 +11,7 @@ var letterTests = []test{
 	{"dead letters are kept once, and per app", deadLetters},
 	{"a replayed letter goes with its event's retraction", retractedLetters},
 	{"an erasure finds a letter of any shape that names its user or tenant", foreignLetters},
+	{"a search of dead letters outlasts its caller, and then forgets the name", abandonedSearch},
 }
 
 func letter(key, tenant string, users ...string) inbox.DeadLetter {
@@ -118,4 +121,32 @@ func foreignLetters(f *fixture) {
 	f.eraseTenant(identity.Tenant{App: "shop", Name: identity.DefaultTenant})
 	equal(f, "after the default tenant", left(), []string{"other tenant"})
 	equal(f, "letters, with the other app's", f.rows("belfry_dead_letters"), 2)
+}
+
+func abandonedSearch(f *fixture) {
+	var given []inbox.DeadLetter
+	for _, key := range []string{"a", "b", "c"} {
+		// Each is a page of its own.
+		given = append(given, inbox.DeadLetter{App: "shop", Key: key, Payload: append(make([]byte, 4<<20), "alice"...)})
+	}
+	f.must(f.store.AddDeadLetters(f.ctx, append(given, inbox.DeadLetter{App: "shop", Key: "kept", Payload: []byte("bob")})))
+
+	// The hook runs right after the erasure's first transaction.
+	leaving, leave := context.WithCancel(f.ctx)
+	f.onErase.Store(new(func() { leave() }))
+	if done, _ := f.store.EraseUser(leaving, alice); done {
+		f.Fatal("the erasure was done without its caller")
+	}
+	equal(f, "letters after the first page", f.rows("belfry_dead_letters"), 3)
+	f.startTwo(inbox.Background{})
+	f.eventually("the search", func() bool { return f.rows("belfry_tasks WHERE length(detail) > 0") == 0 })
+	equal(f, "letters", f.rows("belfry_dead_letters"), 1)
+	equal(f, "the user's name", f.tablesWith("alice"), nil)
+
+	f.must(f.store.AddDeadLetters(f.ctx, []inbox.DeadLetter{{App: "shop", Key: "later", Payload: []byte("alice")}}))
+	f.eraseUser(alice)
+	equal(f, "letters after another erasure", f.rows("belfry_dead_letters"), 1)
+	_, err := f.db.SQL.Exec("UPDATE belfry_tasks SET due_at = 0")
+	f.must(err)
+	f.eventually("the end of the search's place", func() bool { return f.rows("belfry_tasks") == 0 })
 }

@@ -36,6 +36,7 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 	from := ledger.Origin{Cause: ledger.CauseUserErased, Scope: ledger.Digest(name)}
 	news := inbox.Erasure{Tenant: id.Owner(), User: id.User}
 	var actor *spread.ErasedActor
+	search := searchInRequest{Search: letters.Search{App: id.App, Tenant: id.Tenant, User: id.User}}
 	err = s.DB.Write(ctx, "erase_user", func(tx sqldb.Tx) error {
 		events, err := sqldb.Column[int64](tx, "leave_schedules", name)
 		if err != nil {
@@ -47,6 +48,9 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 		}
 		unheld.Save(tx)
 		if err := eraseInboxes(tx, []string{name}, from); err != nil {
+			return err
+		}
+		if err := search.step(tx); err != nil {
 			return err
 		}
 		ids, err := sqldb.Column[int64](tx, "letters_of_user", ledger.Digest(name))
@@ -62,15 +66,26 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 		return false, err
 	}
 	s.erased(news)
-	if err := letters.EraseMentionsOfUser(ctx, s.DB, id); err != nil {
-		return false, err
-	}
 	return tasks.InChunks(ctx, s.DB, eraseBudget, func(size int64) (bool, error) {
+		if search.more {
+			return true, s.DB.Write(ctx, "search_dead_letters", search.step)
+		}
 		if more, err := s.clearScope(ctx, from.Scope, size); more || err != nil || actor == nil {
 			return more, err
 		}
 		return s.removeActor(ctx, actor, size)
 	})
+}
+
+// searchInRequest is a search of the dead letters, as far as its caller has taken it.
+type searchInRequest struct {
+	letters.Search
+	more bool
+}
+
+func (s *searchInRequest) step(tx sqldb.Tx) (err error) {
+	s.more, err = s.Step(tx)
+	return err
 }
 
 func (s Store) removeActor(ctx context.Context, actor *spread.ErasedActor, size int64) (more bool, err error) {
@@ -122,19 +137,22 @@ func (s Store) clearScope(ctx context.Context, scope []byte, size int64) (more b
 // passed what was stored since it began, so another follows it.
 func (s Store) EraseTenant(ctx context.Context, tenant identity.Tenant) (done bool, err error) {
 	deadline := time.Now().Add(eraseBudget)
-	if err := letters.EraseMentionsOfTenant(ctx, s.DB, tenant); err != nil {
-		return false, err
-	}
+	search := searchInRequest{Search: letters.Search{App: tenant.App, Tenant: tenant.Name}}
 	for range 2 {
 		var begun []string
 		err = s.DB.Write(ctx, "begin_erasure", func(tx sqldb.Tx) (err error) {
-			begun, err = sqldb.Column[string](tx, "begin_erasure", tenant.Key())
-			return err
+			if begun, err = sqldb.Column[string](tx, "begin_erasure", tenant.Key()); err != nil {
+				return err
+			}
+			return search.step(tx)
 		})
 		if err != nil {
 			return false, err
 		}
 		done, err = tasks.InChunks(ctx, s.DB, time.Until(deadline), func(size int64) (more bool, err error) {
+			if search.more {
+				return true, s.DB.Write(ctx, "search_dead_letters", search.step)
+			}
 			err = s.DB.InTurn(ctx, func(ctx context.Context) (err error) {
 				more, err = s.continueErasure(ctx, tenant, size)
 				return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
+	"github.com/belfry-gateway/belfry/inbox/internal/letters"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 )
@@ -39,6 +40,7 @@ func (s Store) Kinds(interval, maxAge time.Duration) []tasks.Kind {
 	p := &pruner{Store: s, maxAge: maxAge}
 	kinds := []tasks.Kind{
 		{Name: "erase tenants", Every: interval, Survey: always("tenants_being_erased"), Chunk: s.continueErasures},
+		letters.Searches(s.DB, interval),
 		{Name: "clear debris", Every: interval, Survey: always("scopes_with_debris"), Chunk: s.clearDebris},
 		{Name: "prune inboxes", Every: interval, Chunk: p.pruneInboxes},
 	}

@@ -22,6 +22,8 @@ const (
 	Snoozes = "snooze"
 	// Actors holds the removal of an erased user from the events that show them as their actor.
 	Actors = "actor"
+	// Searches holds the search of an app's dead letters for an erased name.
+	Searches = "search"
 )
 
 // Posts is the queue of an app's webhooks.
@@ -30,7 +32,8 @@ func Posts(app string) string { return "webhook:" + app }
 // itemBytes is the size of an inbox's id and a sequence number.
 const itemBytes = 16
 
-// Task is a row of belfry_tasks. It holds no name and no content, so nothing in it needs erasing.
+// Task is a row of belfry_tasks. It holds no content, and no name but the one that a
+// search under way looks for, so nothing in it needs erasing.
 type Task struct {
 	ID     int64
 	Queue  string

@@ -60,3 +60,9 @@ SELECT app, count(*) FROM belfry_dead_letters WHERE app > '' AND replayed_at = 0
 
 -- name: lock_replayed_event
 SELECT id, status FROM belfry_events WHERE name = $1::text FOR UPDATE;
+
+-- name: lock_search
+SELECT id, seq FROM belfry_tasks WHERE tenant = $1::bytea AND queue = $2::text ORDER BY due_at + 0, id + 0 LIMIT 1 FOR UPDATE;
+
+-- name: save_search
+UPDATE belfry_tasks SET due_at = $2::bigint, seq = $3::bigint, detail = $4::bytea WHERE id = $1::bigint;
