@@ -47,6 +47,19 @@ func TestAWrongMapShowsAndItsLettersAreReplayedThroughTheRightOne(t *testing.T) 
 	}
 }
 
+func TestTheInvalidEventOfAnArrayIsCorrectedBesideTheValidOne(t *testing.T) {
+	t.Parallel()
+	p := newProducer(t, testenv.RedisURL(t))
+	d := startSingle(t, settings{"sources": []settings{p.source(nil)}})
+	p.add(t, `[{"type": "t", "users": ["42"]}, {"users": ["42"]}]`)
+	p.awaitDrained(t, d)
+	first := d.listed(t, mainApp.User("42"))
+	replay := "/v1/dead-letters/" + d.sourceLetters(t)[0].ID + "/replay"
+	d.call(t, http.MethodPost, replay, "").expect(t, http.StatusBadRequest, "event 2 of 2: type")
+	d.call(t, http.MethodPost, replay, `{"type": "u", "users": ["42"]}`).expect(t, http.StatusCreated)
+	d.expectListed(t, mainApp.User("42"), first+" "+first+":corrected")
+}
+
 func TestAMapReadsTheFieldsOfAStreamEntryAndTheRowsOfAnOutbox(t *testing.T) {
 	t.Parallel()
 	const program = `{id: "\($subject)/\(.n)", type: "t", users: [.to]}`

@@ -63,6 +63,10 @@ func failed(err error) Replayed { return Replayed{Outcome: inbox.Outcome{Err: er
 func (r *Replayer) read(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) ([]*event.Event, error) {
 	options.DefaultID = cmp.Or(letter.EventID, "dead-letter:"+strconv.FormatInt(letter.ID, 10))
 	if len(corrected) > 0 {
+		if document.List(letter.Payload) != nil {
+			// The array's first event may have been stored under the letter's id.
+			options.DefaultID += ":corrected"
+		}
 		parsed, err := event.Parse(corrected, options)
 		return []*event.Event{parsed}, err
 	}

@@ -66,7 +66,8 @@ func (t *Translator) parseOutput(app *config.App, message *Message, output jqmap
 	}
 	result := t.parseAll(app, message, output.Objects)
 	if result.Err != nil {
-		result.Events, result.Err = nil, prefixed(result.Err, "in the map's output: ")
+		// A map that gives an invalid event may be wrong about its tenant too, which would hide the letter from an erasure.
+		return Result{Err: prefixed(result.Err, "in the map's output: "), Stated: Stated{Traceparent: result.Stated.Traceparent}}
 	}
 	return result
 }

@@ -85,6 +85,12 @@ func TestWithAMap(t *testing.T) {
 	})
 }
 
+func TestAnInvalidOutputStatesNoTenant(t *testing.T) {
+	if got := one(t, open(t, `{tenant: "wrong", users: [1]}`), "{}", inbox.Envelope{}); got.Err == nil || got.Stated.Tenant != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestResultsKeepTheirOrderAcrossChunks(t *testing.T) {
 	messages := make([]Message, 1200)
 	for i := range messages {
