@@ -89,6 +89,17 @@ func TestWhatCanNeverBeStoredBecomesADeadLetter(t *testing.T) {
 	})
 }
 
+func TestALetterWithAnActorIsSearchedByErasures(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(`{"id": "x", "type": "t", "users": ["42"], "title": "a"}`, `{"id": "x", "type": "t", "users": ["42"], "actor": {"id": "7"}}`)
+		w.start(t)
+		w.expect(t, time.Second, "a", 2)
+		if len(w.letters) != 1 || w.letters[0].Exact {
+			t.Errorf("the letters are %+v", w.letters)
+		}
+	})
+}
+
 func TestTheTypeFilterCoversInvalidEvents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(durable("a"), `{"type": "audit", "users": ["42"]}`, `{"type": "audit", "row": 1}`, `{"type": "t"}`, "{bad")

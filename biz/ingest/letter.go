@@ -45,7 +45,10 @@ func (c *Consumer) letter(m *message) inbox.DeadLetter {
 	}
 	// An array's other elements may be for anyone, and so may what a map left out.
 	if len(m.Events) == 1 && document.List(m.Payload) == nil {
-		letter.Tenant, letter.Users, letter.Exact = m.Events[0].Tenant.Name, m.Events[0].Users, c.options.Settings.Map == ""
+		only := m.Events[0]
+		letter.Tenant, letter.Users = only.Tenant.Name, only.Users
+		// An actor and exceptions name users too.
+		letter.Exact = c.options.Settings.Map == "" && len(only.Display) == 0 && len(only.Except) == 0
 	}
 	return letter
 }
