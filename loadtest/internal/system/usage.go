@@ -57,7 +57,8 @@ func (s *System) readProcesses(usage *Usage) error {
 	server := family(s.pid())
 	for _, pid := range server {
 		status, err := os.ReadFile(procFile(pid, "status"))
-		if err != nil {
+		// A child may have ended since it was listed.
+		if err != nil && pid == server[0] {
 			return fmt.Errorf("read the server's memory: %w", err)
 		}
 		usage.RSS += numberAfter(string(status), "VmRSS:") << 10
