@@ -31,7 +31,7 @@ func startNATSCluster(t *testing.T) (servers []*testenv.NATS) {
 	return servers
 }
 
-// insist repeats what fails while a cluster elects its leaders.
+// insist repeats what fails until the servers catch up, as with an election.
 func insist(t *testing.T, try func(ctx context.Context) error) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * patience); ; routine.Sleep(t.Context(), 100*time.Millisecond) {

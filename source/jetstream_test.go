@@ -163,6 +163,13 @@ func shuffleReaders(t *testing.T, s *natsStream) {
 		}
 	}
 	expectDrained(t, reader)
+	insist(t, func(ctx context.Context) error {
+		info, err := s.Info(ctx, jetstream.WithSubjectFilter("events.a"))
+		if err == nil && info.Config.Retention != jetstream.LimitsPolicy && len(info.State.Subjects) > 0 {
+			return fmt.Errorf("the stream still has %v", info.State.Subjects)
+		}
+		return err
+	})
 }
 
 func TestJetStreamReaderStopsWhenAnotherClientPulls(t *testing.T) {
@@ -271,7 +278,7 @@ func TestJetStreamConsumerThatOthersMade(t *testing.T) {
 	must(t, reader.Release(t.Context()))
 	s.server.Stop()
 	must(t, s.server.Start())
-	// The source may not have noticed the restart yet.
+	// The old source's first Acquire could fail, if it had not noticed the restart.
 	reader = acquire(t, s.open(t, roomy))
 	must(t, reader.Ack(t.Context(), expect(t, reader, "1", "2", "3")))
 	must(t, reader.Ack(t.Context(), expect(t, reader, "4")))
