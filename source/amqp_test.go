@@ -48,7 +48,8 @@ func (q rabbitQueue) openProxied(t *testing.T, limits source.Limits) (source.Sou
 	address, err := url.Parse(q.queue.URL)
 	must(t, err)
 	proxy := testenv.Proxy(t, fmt.Sprintf("%s:%d", server.Host, server.Port))
-	address.Host = proxy.Addr()
+	// The lease holds whatever the URL says.
+	address.Host, address.RawQuery = proxy.Addr(), "heartbeat=600&"+address.RawQuery
 	settings := fmt.Sprintf("url: %q, queue: %s", address, q.queue.Name)
 	if server.Scheme == "amqps" {
 		settings += ", tls: {server_name: " + server.Host + "}"

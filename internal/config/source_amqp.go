@@ -47,7 +47,7 @@ func (s *AMQP) urlProblem() string {
 	parameters := parsed.Query()
 	for _, name := range sortedKeys(parameters) {
 		switch name {
-		case "heartbeat", "connection_timeout", "channel_max":
+		case "connection_timeout", "channel_max":
 			if _, err := strconv.ParseUint(parameters.Get(name), 10, 16); err != nil {
 				return "must have a number up to 65535 as its " + name
 			}

@@ -26,7 +26,7 @@ func TestBadAMQPSettings(t *testing.T) {
 		"queue: q, url: 'amqp://u:hunter2#@r'":                                    "must be percent-encoded",
 		"queue: q, url: 'amqp://u:1/hunter2@r'":                                   "must be percent-encoded",
 		"queue: q, url: 'amqp://a,b'":                                             "must name one host",
-		"queue: q, url: 'amqp://r?heartbeat=5s'":                                  "as its heartbeat",
+		"queue: q, url: 'amqp://r?channel_max=x'":                                 "as its channel_max",
 		"queue: q, url: 'amqp://r?cacertfile=ca'":                                 "only with amqps://",
 		"queue: q, url: 'amqp://r?auth_mechanism=gssapi'":                         "plain, amqplain or external",
 		"queue: q, url: 'amqps://r?cacertfile=ca', tls: true":                     "without a tls section",

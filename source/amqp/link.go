@@ -16,8 +16,6 @@ import (
 const (
 	callTimeout  = 5 * time.Second
 	closeTimeout = 1500 * time.Millisecond
-	// RabbitMQ closes a connection after two to three silent heartbeats.
-	heartbeatsPerLease = 2
 )
 
 // link is a connection with one channel.
@@ -58,7 +56,8 @@ func dial(ctx context.Context, settings config.AMQP, lease time.Duration, paced 
 }
 
 func dialOptions(settings config.AMQP, lease time.Duration) (address string, options amqp091.Config, err error) {
-	options.Heartbeat = max(time.Second, lease/heartbeatsPerLease)
+	// RabbitMQ closes a connection that has been silent for one to one and a half times this.
+	options.Heartbeat = max(time.Second, lease*2/3)
 	options.Properties = amqp091.NewConnectionProperties()
 	options.Properties.SetClientConnectionName("belfry")
 	if options.TLSClientConfig, err = settings.TLS.Config(); err != nil {
@@ -72,6 +71,9 @@ func dialOptions(settings config.AMQP, lease time.Duration) (address string, opt
 		parsed.Scheme = "amqps"
 	}
 	parameters := parsed.Query()
+	// A URL that other programs share may have a heartbeat, which would replace the lease.
+	parameters.Del("heartbeat")
+	parsed.RawQuery = parameters.Encode()
 	if certified := settings.TLS.CertFile != "" || parameters.Has("certfile"); certified && parsed.User == nil && !parameters.Has("auth_mechanism") {
 		options.SASL = []amqp091.Authentication{&amqp091.ExternalAuth{}}
 	}
