@@ -18,7 +18,7 @@ const minifyStyles: Plugin = {
 };
 
 /** Members that only the SDK's own classes use. None may be public, on the wire, between tabs, or the name of a text. */
-const internal = `actOnLeaving activate announce api backend cancelTimer changedInBurst choices countByCategory doneAt doubt
+const internal = `actOnLeaving announce api backend cancelTimer changedInBurst choices countByCategory doneAt doubt
   epoch expect follow formatDue formatTime handOver held identify inSettings kept knowsUnreadAbove mirror offer offering
   onToken outdated picture predictedCounts receive recheck refusal refused render renew report revision setConnection stale
   toggleMenu tokens unanswered`;

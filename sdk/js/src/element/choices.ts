@@ -1,4 +1,5 @@
 import type { Item, ItemAction } from "../types.js";
+import { chooseAction } from "./commands.js";
 import { h, icon, safeLink, set, setText } from "./dom.js";
 import type { Host } from "./host.js";
 
@@ -59,7 +60,7 @@ export class Choices {
       this.show(this.#item);
       wait(true);
       try {
-        await this.#host.choose(this.#item, action);
+        await chooseAction(this.#host, this.#item, action);
         this.#confirmed = action.id;
       } catch (error) {
         this.#problem = Object(error).reason === "already_chosen" ? "alreadyChosen" : "actionFailed";

@@ -76,6 +76,13 @@ export function conceal(control: HTMLElement, hidden: boolean): void {
   control.hidden = hidden;
 }
 
+/** Sends the page an event. Returns false if a listener prevented the default. */
+export function emit(element: HTMLElement, name: string, detail: object): boolean {
+  return element.dispatchEvent(
+    new CustomEvent(`belfry-${name}`, { detail, bubbles: true, composed: true, cancelable: true }),
+  );
+}
+
 export const lingering = 6000;
 
 /** Calls back after a while, but not while the element is pointed at or has the focus. Returns what cancels that. */

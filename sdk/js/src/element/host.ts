@@ -1,4 +1,5 @@
-import type { Action, Item, ItemAction } from "../types.js";
+import type { Belfry } from "../client.js";
+import type { Action, Item, Preferences } from "../types.js";
 import type { Texts } from "./strings.js";
 import type { TimeFormat } from "./time.js";
 
@@ -8,18 +9,24 @@ import type { TimeFormat } from "./time.js";
  */
 export type RenderItem = (item: Item, context: { signal: AbortSignal }) => Node | string | null | undefined;
 
-/** What the rows and the toasts need from the element. */
+/** What the parts of the element need from it. */
 export interface Host {
   readonly element: HTMLElement;
+  readonly client?: Belfry;
+  /** The page has given a client of an earlier release, which knows no choice, click, snooze or preference. */
+  readonly outdated: boolean;
+  readonly preferences?: Preferences;
   readonly strings: Texts;
   readonly formatTime: TimeFormat;
   readonly renderItem?: RenderItem;
-  /** The page has given a client of version 0.1, which knows no choice, click, snooze or preference. */
-  readonly outdated: boolean;
   formatDue(time: Date): string;
   act(action: Action, item: Item): void;
-  /** Returns whether the click leads away, by the link or by the page's own listener. */
-  activate(item: Item, click: MouseEvent, link: HTMLAnchorElement): boolean;
-  choose(item: Item, action: ItemAction): Promise<void>;
   toggleMenu(item: Item, button: HTMLElement): void;
+  /** Shows a request's failure. */
+  report(request: Promise<unknown> | undefined): void;
+  /** The same, and unless it fails, offers Undo. */
+  change(request: Promise<unknown> | undefined, text: string, undo: () => Promise<unknown> | undefined): void;
+  /** Under Unread, holds on to an item that the user is dealing with, although that marks it read. */
+  keep(item: Item): void;
+  release(item: Item): void;
 }

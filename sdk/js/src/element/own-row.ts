@@ -1,5 +1,6 @@
 import { callSafely } from "../error.js";
 import type { Item } from "../types.js";
+import { openItem } from "./commands.js";
 import { h } from "./dom.js";
 import type { Host } from "./host.js";
 
@@ -11,7 +12,7 @@ export class OwnRow {
   readonly #slot = h("slot", {});
   readonly element = h(
     "div",
-    { class: "summary", part: "summary", role: "group", tabindex: "0", hidden: true },
+    { class: "summary own", part: "summary", role: "group", tabindex: "0", hidden: true },
     this.#slot,
   );
   readonly #host: Host;
@@ -30,7 +31,7 @@ export class OwnRow {
       const path = click.composedPath() as Element[];
       const hit = path.slice(0, path.indexOf(element)).find((part) => part.matches?.(`a[href],${controls}`));
       if (!hit) standard.click();
-      else if (hit instanceof HTMLAnchorElement) host.activate(this.#item, click, hit);
+      else if (hit instanceof HTMLAnchorElement) openItem(host, this.#item, click, hit);
     };
     element.onkeydown = (press) => {
       if (press.target === element && press.key === "Enter") standard.click();

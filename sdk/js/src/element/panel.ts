@@ -1,14 +1,15 @@
 import type { Filter, Snapshot } from "../types.js";
 import { actOnce } from "./clicks.js";
 import { conceal, h, icon, set, setText, showIcon } from "./dom.js";
+import type { Host } from "./host.js";
 import { Menu } from "./menu.js";
 import { keepScrolling } from "./popup.js";
 import { Rows } from "./rows.js";
-import { Settings, type SettingsHost } from "./settings.js";
+import { Settings } from "./settings.js";
 import { Tabs } from "./tabs.js";
 import { UndoBar } from "./undo.js";
 
-export interface PanelHost extends SettingsHost {
+export interface PanelHost extends Host {
   select(filter: Filter): void;
   render(): void;
   loadMore(): void;

@@ -1,19 +1,8 @@
-import type { Belfry } from "../client.js";
 import type { Item, Preferences, PreferencesPatch } from "../types.js";
 import type { Host } from "./host.js";
 import type { MenuEntry } from "./menu.js";
 import type { Texts } from "./strings.js";
 import { snoozeTimes } from "./time.js";
-
-/** What snoozing and muting need from the element. */
-export interface QuietHost extends Host {
-  readonly client?: Belfry;
-  readonly preferences?: Preferences;
-  /** Sends a change, and shows its failure or offers Undo. */
-  change(request: Promise<unknown> | undefined, text: string, undo: () => Promise<unknown> | undefined): void;
-  /** Lets go of an item that stays in the list only because it was being read. */
-  release(item: Item): void;
-}
 
 export const categoryLabel = (name: string, strings: Texts, preferences?: Preferences) =>
   strings.category(name) ?? preferences?.available[name]?.label ?? name;
@@ -22,7 +11,7 @@ export const categoryLabel = (name: string, strings: Texts, preferences?: Prefer
 export const isOn = ({ categories, available }: Preferences, name: string, channel: "inbox" | "push" | "email") =>
   available[name]?.required || (categories[name]?.[channel] ?? categories["*"]?.[channel] ?? true);
 
-function snoozeEntries(host: QuietHost, item: Item): MenuEntry[] {
+function snoozeEntries(host: Host, item: Item): MenuEntry[] {
   const { client, strings } = host;
   const { id, archived, snoozed_until: before } = item;
   const undo = async () => {
@@ -41,7 +30,7 @@ function snoozeEntries(host: QuietHost, item: Item): MenuEntry[] {
   }));
 }
 
-function muteEntries(host: QuietHost, { category = "", topic }: Item): MenuEntry[] {
+function muteEntries(host: Host, { category = "", topic }: Item): MenuEntry[] {
   const { client, strings, preferences } = host;
   if (!preferences || preferences.available[category]?.required) return [];
   const entry = (kind: "categories" | "topics", name: string, label: string, on: boolean): MenuEntry => {
@@ -67,4 +56,4 @@ function muteEntries(host: QuietHost, { category = "", topic }: Item): MenuEntry
 }
 
 /** An item's menu: when to see it again, and which of its kind not to hear of. */
-export const quietEntries = (host: QuietHost, item: Item) => [...snoozeEntries(host, item), ...muteEntries(host, item)];
+export const quietEntries = (host: Host, item: Item) => [...snoozeEntries(host, item), ...muteEntries(host, item)];

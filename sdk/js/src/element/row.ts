@@ -1,5 +1,6 @@
 import type { Action, Item } from "../types.js";
 import { Choices } from "./choices.js";
+import { openItem } from "./commands.js";
 import { h, type Icon, icon, set, setText, showIcon } from "./dom.js";
 import type { Host, RenderItem } from "./host.js";
 import { OwnRow } from "./own-row.js";
@@ -28,7 +29,7 @@ export class Row {
   constructor(host: Host) {
     this.#host = host;
     this.#choices = new Choices(host);
-    this.#summary = new Summary((click, link) => host.activate(this.#item, click, link));
+    this.#summary = new Summary((click, link) => openItem(host, this.#item, click, link));
     this.#summary.element.prepend(this.#mark);
     this.#summary.element.append(this.#meta);
     this.#more.onclick = () => host.toggleMenu(this.#item, this.#more);

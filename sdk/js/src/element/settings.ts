@@ -1,10 +1,7 @@
 import type { Preferences, PreferencesPatch } from "../types.js";
 import { h, icon } from "./dom.js";
-import { categoryLabel, isOn, type QuietHost } from "./quiet.js";
-
-export interface SettingsHost extends QuietHost {
-  report(request: Promise<unknown> | undefined): void;
-}
+import type { Host } from "./host.js";
+import { categoryLabel, isOn } from "./quiet.js";
 
 const knownChannels = ["inbox", "push", "email"] as const;
 type Channel = (typeof knownChannels)[number];
@@ -12,14 +9,14 @@ type Channel = (typeof knownChannels)[number];
 /** The preferences view: a switch for each category and channel, the muted topics, and quiet hours. */
 export class Settings {
   readonly element = h("div", { class: "settings", part: "preferences" });
-  readonly #host: SettingsHost;
+  readonly #host: Host;
   #preferences!: Preferences;
   /** All that decides which controls there are. While it stays, so do they, with the focus and any press. */
   #layout?: string;
   /** Each gives one control its current value. */
   #updates: (() => void)[] = [];
 
-  constructor(host: SettingsHost) {
+  constructor(host: Host) {
     this.#host = host;
   }
 

@@ -95,7 +95,7 @@ ul { margin: -1px 0 0; padding: 0; list-style: none; }
   border: 4px solid var(--_accent); border-radius: 50%; pointer-events: none;
 }
 .summary {
-  position: relative; display: grid; grid-area: 1 / 1; align-content: start; gap: 2px; padding: 13px 18px 11px; padding-inline-start: var(--_start);
+  position: relative; display: grid; grid-area: 1 / 1; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 2px; padding: 13px 18px 11px; padding-inline-start: var(--_start);
   color: inherit; text-decoration: none; cursor: pointer;
 }
 .avatar {
@@ -119,6 +119,10 @@ ul { margin: -1px 0 0; padding: 0; list-style: none; }
 .tag { padding: 0 6px; border-radius: 6px; background: #8882; color: var(--_text); }
 .tag svg, small svg { flex: none; width: 12px; height: 12px; stroke-width: 2.2; }
 .tools { position: absolute; grid-area: 1 / 1 / 2 / 2; bottom: 3px; inset-inline-end: 10px; display: flex; }
+/* A row of the page's own has no avatar, and no line of its own for the tools. */
+.own:not([hidden]), .own:not([hidden]) ~ .choices { --_start: 34px; }
+.own:not([hidden]) ~ .tools { border-radius: 8px; background: inherit; }
+@media (hover: none) { .own { padding-bottom: 38px; } }
 
 .choices { grid-area: 2 / 1 / 3 / 3; padding: 0 18px 13px; padding-inline-start: var(--_start); font-size: 0.93em; }
 .choices div { display: flex; flex-wrap: wrap; gap: 8px; }

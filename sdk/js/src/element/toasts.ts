@@ -2,6 +2,7 @@ import { afterFrame } from "../store/rules.js";
 import type { Frame, Item } from "../types.js";
 import { Choices } from "./choices.js";
 import { actOnce } from "./clicks.js";
+import { openItem } from "./commands.js";
 import { h, reveal, showIcon, whenUnattended } from "./dom.js";
 import type { Host } from "./host.js";
 import { keepScrolling, onEscape } from "./popup.js";
@@ -48,7 +49,7 @@ export class Toasts {
 
   add(item: Item): void {
     const summary = new Summary((click, link) => {
-      const leaves = this.#host.activate(toast.item, click, link);
+      const leaves = openItem(this.#host, toast.item, click, link);
       // A link that has left the document is not followed.
       if (leaves || !summary.expanded) setTimeout(() => this.#remove(item.id));
     });

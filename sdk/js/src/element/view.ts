@@ -1,8 +1,9 @@
 import type { Belfry } from "../client.js";
 import { type BelfryError, callSafely } from "../error.js";
 import type { Timer } from "../time.js";
-import type { Action, Filter, Frame, InboxList, Item, ItemAction, Preferences, Snapshot } from "../types.js";
-import { h, icon, languageOf, reveal, safeLink, set, setText } from "./dom.js";
+import type { Action, Filter, Frame, InboxList, Item, Preferences, Snapshot } from "../types.js";
+import { markAllRead } from "./commands.js";
+import { emit, h, icon, languageOf, reveal, set, setText } from "./dom.js";
 import type { RenderItem } from "./host.js";
 import { Panel, type PanelHost } from "./panel.js";
 import { onEscape, onLeave, place } from "./popup.js";
@@ -13,8 +14,6 @@ import { parseTabs, type TabsOption } from "./tabs.js";
 import { dueFormat, timeFormat } from "./time.js";
 import { Toasts } from "./toasts.js";
 
-/** The longest that a link waits for the token with which its item is marked read. */
-const linkPatience = 3000;
 let sheet: CSSStyleSheet | undefined;
 
 /** A stream is refused with only a reason, so the list's refusal, which says what is wrong, is worth waiting for. */
@@ -28,23 +27,6 @@ interface Properties {
   strings?: StringOverrides;
   tabs?: TabsOption;
   renderItem?: RenderItem;
-}
-
-const followLink = (href: string) => h("a", { href }).click();
-
-/** The gateway marks by id, so the items are listed first. */
-async function markCategoryRead(client: Belfry, category: Filter["category"]): Promise<void> {
-  const list = client.list({ status: "unread", category });
-  const unsubscribe = list.subscribe(() => {});
-  do await list.loadMore();
-  while (list.getSnapshot().hasMore && !list.getSnapshot().error);
-  unsubscribe();
-  const { items, error } = list.getSnapshot();
-  if (error) throw error;
-  await client.act(
-    "read",
-    items.map(({ id }) => id),
-  );
 }
 
 /** All that is inside the element's shadow root, and its ties to a client. */
@@ -160,47 +142,17 @@ export class View implements PanelHost {
     });
   }
 
+  keep(item: Item): void {
+    if (this.#showing && this.#filter.status === "unread") this.#panel.rows.kept = { ...item, read: true };
+  }
+
   release(item: Item): void {
     const { rows } = this.#panel;
     if (rows.kept?.id === item.id) rows.kept = undefined;
   }
 
-  async choose(item: Item, action: ItemAction): Promise<void> {
-    this.#keep(item);
-    try {
-      await this.client?.choose(item.id, action.id);
-    } catch (error) {
-      this.#emit("error", { error });
-      throw error;
-    }
-    const href = safeLink(action.url);
-    const follows = this.#emit("choose", { item, action });
-    if (!href) return;
-    if (follows) followLink(href);
-    this.element.removeAttribute("open");
-  }
-
   toggleMenu(item: Item, button: HTMLElement): void {
     this.#panel.menu.toggle(button, () => quietEntries(this, item));
-  }
-
-  activate(item: Item, click: MouseEvent, link: HTMLAnchorElement): boolean {
-    const marked = this.outdated ? this.client?.act("read", item.id) : this.client?.click(item.id);
-    const waitsForToken = !item.read && this.client?.awaitsToken;
-    this.report(marked);
-    const follows = this.#emit("open", { item });
-    const leaves = !follows || !!link.href;
-    const inNewTab = click.button || click.ctrlKey || click.metaKey || click.shiftKey;
-    const waits = follows && leaves && !inNewTab && waitsForToken;
-    if (!follows || waits) click.preventDefault();
-    if (waits) {
-      const patience = new Promise((resolve) => setTimeout(resolve, linkPatience));
-      const follow = () => followLink(link.href);
-      Promise.race([marked, patience]).then(follow, follow);
-    }
-    if (leaves && !inNewTab) setTimeout(() => this.element.removeAttribute("open"));
-    if (!leaves) this.#keep(item);
-    return leaves;
   }
 
   loadMore(): void {
@@ -209,8 +161,7 @@ export class View implements PanelHost {
 
   markAllRead(): void {
     const { client } = this;
-    const { category } = this.#filter;
-    this.report(client && (category ? markCategoryRead(client, category) : client.markAllRead()));
+    this.report(client && markAllRead(client, this.#filter.category));
   }
 
   dismiss(): void {
@@ -225,7 +176,7 @@ export class View implements PanelHost {
     this.#unlisten = client
       ? [
           client.on("frame", (frame) => this.#follow(frame)),
-          client.on("live", (event) => this.#emit("live", { event })),
+          client.on("live", (event) => emit(this.element, "live", { event })),
           client.on("notification", (item, { replayed }) => this.#announce(item, replayed)),
         ]
       : [];
@@ -242,11 +193,6 @@ export class View implements PanelHost {
       shown || hasTabs ? client?.preferences?.subscribe(render) : undefined,
       shown && hasTabs ? client?.categoryCounts?.subscribe(render) : undefined,
     ];
-  }
-
-  /** Under Unread, an item that the user is dealing with stays although that marks it read. */
-  #keep(item: Item): void {
-    if (this.#showing && this.#filter.status === "unread") this.#panel.rows.kept = { ...item, read: true };
   }
 
   /** Updates the items that are on show apart from the list. */
@@ -266,7 +212,7 @@ export class View implements PanelHost {
   }
 
   #announce(item: Item, replayed: boolean): void {
-    const wanted = this.#emit("notification", { item, replayed });
+    const wanted = emit(this.element, "notification", { item, replayed });
     if (!wanted || replayed || item.read || document.hidden) return;
     setText(this.#spoken, item.title || item.body || item.type);
     if (!this.#showing && !this.element.hasAttribute("no-toasts")) this.#toasts.add(item);
@@ -283,7 +229,7 @@ export class View implements PanelHost {
     if (snapshot?.loading && !unread) this.#forget();
 
     const error = snapshot && connectionError(snapshot);
-    if (error && error.reason !== this.#lastError && this.#emit("error", { error })) console.warn(error);
+    if (error && error.reason !== this.#lastError && emit(this.element, "error", { error })) console.warn(error);
     this.#lastError = snapshot?.connection.status === "online" ? undefined : (error?.reason ?? this.#lastError);
 
     if (!this.#showing) return;
@@ -338,7 +284,7 @@ export class View implements PanelHost {
   report(request: Promise<unknown> | undefined): void {
     request?.catch((error) => {
       if (error.reason === "cancelled") return;
-      this.#emit("error", { error });
+      emit(this.element, "error", { error });
       clearTimeout(this.#failure);
       this.#failure = setTimeout(() => {
         this.#failure = undefined;
@@ -346,11 +292,5 @@ export class View implements PanelHost {
       }, 5000);
       this.render();
     });
-  }
-
-  /** Returns false if a listener prevented the default. */
-  #emit(name: string, detail: object): boolean {
-    const event = new CustomEvent(`belfry-${name}`, { detail, bubbles: true, composed: true, cancelable: true });
-    return this.element.dispatchEvent(event);
   }
 }
