@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { TestContext } from "node:test";
 import { eventually } from "./eventually.js";
-import { signToken, startGateway } from "./gateway.js";
+import { invitation, signToken, startGateway } from "./gateway.js";
 import { startProxy, startSite } from "./servers.js";
 
 /** The little that the main path needs from a browser, whichever library drives it. */
@@ -13,7 +13,7 @@ export interface Driver {
 
 const inbox = 'document.querySelector("belfry-inbox")';
 
-/** Connects, shows a toast, opens the panel, resumes after an outage, and follows an item's link. */
+/** Connects, shows a toast, opens the panel, chooses, snoozes, sets a preference, resumes after an outage, and follows an item's link. */
 export async function walkMainPath(t: TestContext, browser: Driver): Promise<void> {
   const [gateway, site] = await Promise.all([startGateway(), startSite()]);
   const proxy = await startProxy(gateway.url);
@@ -46,6 +46,19 @@ export async function walkMainPath(t: TestContext, browser: Driver): Promise<voi
   await expectShown(".item .title", ["news"]);
   await click(".item .title");
   await eventually(async () => (await gateway.inbox(user)).counts.unread, 0);
+
+  await gateway.publish(user, invitation);
+  await expectShown(".action", ["Accept", "Decline"]);
+  await click(".action");
+  await expectShown(".outcome", ["Accepted"]);
+  await click("[part=more]");
+  await click(".for-clock");
+  await eventually(async () => (await gateway.inbox(user, "&status=snoozed")).items[0]?.chosen, "accept");
+  await click("[part=settings]");
+  await expect(`${all("td :checked")}.length`, 5);
+  await click("td input");
+  await expect(`${inbox}.client.preferences.getSnapshot().value.categories.comments?.inbox`, false);
+  await click("#back");
 
   proxy.faults.refused = /./;
   proxy.dropAll();
