@@ -127,6 +127,32 @@ describe("quieting down", { concurrency: 2 }, () => {
     await expectPreferred(user, "topics", {});
   });
 
+  test("offers to mute only a category that preferences can name", async (t) => {
+    const { openInbox, publish, user } = await scene(t);
+    const longest = "é".repeat(64);
+    await publish(...["*", `${longest}x`, longest].map((category) => ({ category })));
+    const page = await openInbox("open");
+    await pick(page, "Mute");
+    await expectPreferred(user, "categories", { [longest]: { inbox: false } });
+    for (const row of [1, 2]) {
+      await page.locator("[part=more]").nth(row).press("Enter");
+      assert.equal(await page.getByRole("menuitem").count(), 3);
+      await page.keyboard.press("Escape");
+    }
+  });
+
+  test("marks as seen, under a category's tab, only the items that it shows", async (t) => {
+    const { openInbox, publish, user } = await scene(t);
+    const page = await openInbox('open tabs="mentions"');
+    const expectSeen = (seen: boolean[]) =>
+      eventually(async () => (await gateway.inbox(user)).items.map((item) => item.seen), seen);
+    await showTab(page, "Mentions");
+    await publish({ category: "comments" }, { category: "mentions" });
+    await expectSeen([true, false]);
+    await showTab(page, "All");
+    await expectSeen([true, true]);
+  });
+
   test("closes the menu of an item that is replaced, and keeps the focus in the panel", async (t) => {
     const { openInbox, publish } = await scene(t);
     await publish({ title: "old", key: "k" });

@@ -11,6 +11,9 @@ export const categoryLabel = (name: string, strings: Texts, preferences?: Prefer
 export const isOn = ({ categories, available }: Preferences, name: string, channel: "inbox" | "push" | "email") =>
   available[name]?.required || (categories[name]?.[channel] ?? categories["*"]?.[channel] ?? true);
 
+/** In preferences a name has at most 128 bytes, and `*` stands for every category. An event's may be any text. */
+const canMute = (category: string) => /^(?!\*$)\P{Cc}+$/u.test(category) && new Blob([category]).size <= 128;
+
 function snoozeEntries(host: Host, item: Item): MenuEntry[] {
   const { client, strings } = host;
   const { id, archived, snoozed_until: before } = item;
@@ -48,7 +51,7 @@ function muteEntries(host: Host, { category = "", topic }: Item): MenuEntry[] {
   const entries = [];
   if (topic)
     entries.push(entry("topics", topic, strings.topic(topic) ?? topic, preferences.topics[topic]?.inbox !== false));
-  if (category) {
+  if (canMute(category)) {
     const label = categoryLabel(category, strings, preferences);
     entries.push(entry("categories", category, label, isOn(preferences, category, "inbox")));
   }

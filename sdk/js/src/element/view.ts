@@ -56,7 +56,8 @@ export class View implements PanelHost {
   /** Ends what runs only while the panel shows. */
   #showing?: AbortController;
   #failure?: Timer;
-  #seenUpTo?: string;
+  /** The ids in the latest request to mark items seen, which is not repeated if it fails. */
+  #lastSeen?: string;
   #markingSeen = false;
   #lastError?: string;
 
@@ -113,6 +114,7 @@ export class View implements PanelHost {
 
   select(filter: Filter): void {
     this.#filter = filter;
+    this.#lastSeen = undefined;
     this.#unsubscribe?.();
     this.#list = this.client?.list(filter);
     this.#unsubscribe = this.#list?.subscribe(() => this.render());
@@ -207,7 +209,7 @@ export class View implements PanelHost {
   #forget(): void {
     this.#toasts.clear();
     this.#panel.clear();
-    this.#seenUpTo = undefined;
+    this.#lastSeen = undefined;
     setText(this.#spoken, "");
   }
 
@@ -234,22 +236,25 @@ export class View implements PanelHost {
 
     if (!this.#showing) return;
     this.#panel.show(snapshot, !!this.#failure, force);
-    const newest = snapshot?.items[0]?.id;
-    const inSight = !document.hidden && !this.#panel.inSettings && !snapshot?.items[0]?.archived;
-    if (unseen && newest && inSight) this.#markSeen(newest);
+    if (unseen && snapshot && !document.hidden && !this.#panel.inSettings) this.#markSeen(snapshot.items);
   }
 
   /** One request at a time, however fast items come. */
-  #markSeen(upTo: string): void {
-    if (this.#markingSeen || upTo === this.#seenUpTo || !this.client) return;
+  #markSeen(items: readonly Item[]): void {
+    const [newest] = items;
+    if (this.#markingSeen || !newest || newest.archived || !this.client) return;
+    // Between a category's items lie others, which the user has not been shown.
+    const ids = this.#filter.category && items.flatMap(({ id, seen }) => (seen ? [] : id));
+    const marked = `${ids || newest.id}`;
+    if (!marked || marked === this.#lastSeen) return;
     this.#markingSeen = true;
-    this.#seenUpTo = upTo;
+    this.#lastSeen = marked;
     // The user did not ask for this, so a failure is not shown; the next opening tries again.
     const done = () => {
       this.#markingSeen = false;
       this.render();
     };
-    this.client.act("seen", { upTo }).then(done, done);
+    this.client.act("seen", ids || { upTo: newest.id }).then(done, done);
   }
 
   #watchPage(inline: boolean): AbortController {
@@ -257,7 +262,7 @@ export class View implements PanelHost {
     const { signal } = showing;
     const options = { signal, capture: true };
     const panel = this.#panel;
-    this.#seenUpTo = undefined;
+    this.#lastSeen = undefined;
     const clock = setInterval(() => this.render(true), 30_000);
     signal.onabort = () => clearInterval(clock);
     const onVisibility = () => {
