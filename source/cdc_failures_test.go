@@ -93,8 +93,18 @@ func TestCDCFailures(t *testing.T) {
 
 	t.Run("a publication may not have Belfry's own tables", func(t *testing.T) {
 		s := newShop(t, server)
-		s.do(t, "CREATE TABLE belfry_events (id int); CREATE PUBLICATION belfry FOR ALL TABLES")
-		expectSlotRefused(t, s.open(t, roomy), "has Belfry's own tables")
+		opened := s.open(t, roomy)
+		reader := acquire(t, opened)
+		s.do(t, "CREATE TABLE belfry_events (id int); CREATE TABLE belfry_outbox (id int); ALTER PUBLICATION belfry ADD TABLE belfry_events, belfry_outbox",
+			"INSERT INTO belfry_events VALUES (1); INSERT INTO belfry_outbox VALUES (2)")
+		_, err := reader.Fetch(t.Context())
+		expectFailure(t, err, "has Belfry's own tables")
+		_ = reader.Release(t.Context()) // It repeats that error.
+		s.awaitSlot(t, nil, "NOT active")
+		expectSlotRefused(t, opened, "has Belfry's own tables")
+
+		s.do(t, "ALTER PUBLICATION belfry DROP TABLE belfry_events")
+		expect(t, acquire(t, opened), rowChange("insert", "belfry_outbox", `{"id":2}`, "null"))
 	})
 
 	t.Run("a slot that is older than its publication says so", func(t *testing.T) {

@@ -92,14 +92,18 @@ func (s *shop) ask(t *testing.T, query string) (answer string) {
 	return answer
 }
 
-// awaitSlot renews the lease until a condition on pg_replication_slots holds.
+// awaitSlot renews the reader's lease, if there is one, until a condition on pg_replication_slots holds.
 func (s *shop) awaitSlot(t *testing.T, reader source.Reader, condition string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	for s.ask(t, "SELECT "+condition+" FROM pg_replication_slots WHERE slot_name = '"+s.slot+"'") != "true" {
-		must(t, reader.Renew(ctx))
-		routine.Sleep(ctx, 10*time.Millisecond)
+		if reader != nil {
+			must(t, reader.Renew(ctx))
+		}
+		if !routine.Sleep(ctx, 10*time.Millisecond) {
+			t.Fatalf("gave up waiting for %s", condition)
+		}
 	}
 }
 

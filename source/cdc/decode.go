@@ -65,13 +65,13 @@ func (d *decoder) decodeOutput(data pglogrepl.XLogData) error {
 	case *pglogrepl.LogicalDecodingMessage:
 		d.addMessage(output, data.ServerTime)
 	case *pglogrepl.InsertMessage:
-		d.addRow(output.RelationID, change{op: "insert", new: output.Tuple})
+		return d.addRow(output.RelationID, change{op: "insert", new: output.Tuple})
 	case *pglogrepl.UpdateMessage:
 		keyOnly := output.OldTupleType == pglogrepl.UpdateMessageTupleTypeKey
-		d.addRow(output.RelationID, change{op: "update", new: output.NewTuple, old: output.OldTuple, oldIsKey: keyOnly})
+		return d.addRow(output.RelationID, change{op: "update", new: output.NewTuple, old: output.OldTuple, oldIsKey: keyOnly})
 	case *pglogrepl.DeleteMessage:
 		keyOnly := output.OldTupleType == pglogrepl.DeleteMessageTupleTypeKey
-		d.addRow(output.RelationID, change{op: "delete", old: output.OldTuple, oldIsKey: keyOnly})
+		return d.addRow(output.RelationID, change{op: "delete", old: output.OldTuple, oldIsKey: keyOnly})
 	}
 	return nil
 }
@@ -89,8 +89,18 @@ func (d *decoder) addMessage(message *pglogrepl.LogicalDecodingMessage, sentAt t
 	}
 }
 
-func (d *decoder) addRow(tableID uint32, row change) {
-	d.addChange(d.rows.write(tableID, row))
+func (d *decoder) addRow(tableID uint32, row change) error {
+	table, payload := d.rows.write(tableID, row)
+	err := checkNotOwn(table)
+	switch {
+	case err == nil:
+		d.addChange(table, payload)
+	case d.transaction.FinalLSN < d.inheritedBefore:
+		// The publication has been mended since, or Acquire would have refused it.
+		d.changes++
+		return nil
+	}
+	return err
 }
 
 // addChange places an entry by its transaction's commit, because rows' own LSNs are neither ordered nor unique.

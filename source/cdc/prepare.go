@@ -5,11 +5,13 @@ import (
 	_ "embed" // for the statements
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/source"
 )
 
@@ -91,10 +93,12 @@ func (s *slot) prepare(ctx context.Context) (publication string, err error) {
 func (s *slot) preparePublication(ctx context.Context) (name string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var feedsBack bool
-	err = s.pool.QueryRow(ctx, publicationSQL, s.settings.Publication).Scan(&name, &feedsBack)
-	if feedsBack {
-		return "", fmt.Errorf("the publication %s has Belfry's own tables, so each message would cause more without end; publish only your tables", name)
+	var tables []string
+	err = s.pool.QueryRow(ctx, publicationSQL, s.settings.Publication).Scan(&name, &tables)
+	for _, table := range tables {
+		if err := checkNotOwn(table); err != nil {
+			return "", err
+		}
 	}
 	if !errors.Is(err, pgx.ErrNoRows) {
 		return name, err
@@ -106,6 +110,15 @@ func (s *slot) preparePublication(ctx context.Context) (name string, err error) 
 		return "", fmt.Errorf("the publication %s is missing, and Belfry cannot run %s: %w", name, create, err)
 	}
 	return name, nil
+}
+
+// checkNotOwn refuses the tables of Belfry's store, whose rows would each cause more.
+func checkNotOwn(table string) error {
+	if strings.HasPrefix(table, "belfry_") && table != config.NewSource().Table {
+		return fmt.Errorf("the publication has Belfry's own tables, or one named as they are (%s), "+
+			"so each message could cause more without end; publish only your tables", table)
+	}
+	return nil
 }
 
 func (s *slot) create(ctx context.Context) error {
