@@ -120,6 +120,32 @@ func TestKafkaStartsAReleasedLaneAgainAtItsCommit(t *testing.T) {
 	}
 }
 
+// A new leader of the stand-in may disown the last one's epoch, as after an unclean
+// election. The client then goes back, and no live event must be sent twice.
+func TestKafkaFollowsANewLeader(t *testing.T) {
+	t.Parallel()
+	l := newKafkaLog(t, 1)
+	reader, cluster := acquire(t, l.open(t, roomy)), l.server.Cluster()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	for i, payload := range kafkaNumbers(3, 1) {
+		l.add(t, payload)
+		for found := false; !found; {
+			entries, err := reader.Fetch(ctx)
+			must(t, err)
+			must(t, reader.Ack(ctx, entries))
+			for _, entry := range entries {
+				if found = string(entry.Payload) == payload; found == entry.Inherited {
+					t.Errorf("after %d moves, got %+v", i, entry)
+				}
+			}
+		}
+		expectBacklog(t, reader, 0)
+		must(t, cluster.MoveTopicPartition(l.topic, 0, (cluster.LeaderFor(l.topic, 0)+1)%3))
+		time.Sleep(600 * time.Millisecond) // Until the client has met a leader with nothing new.
+	}
+}
+
 // The stalled lanes are sent more than the whole budget, each in one batch.
 func TestKafkaStalledLanesHoldUpNoOther(t *testing.T) {
 	t.Parallel()
@@ -139,7 +165,7 @@ func TestKafkaStalledLanesHoldUpNoOther(t *testing.T) {
 }
 
 // Small limits make the lanes pause and resume all the time, and one stalls long enough to be shed.
-func TestKafkaLanesSkipNothingThroughPausesReleasesAndMoves(t *testing.T) {
+func TestKafkaLanesSkipNothingThroughPausesAndReleases(t *testing.T) {
 	t.Parallel()
 	const partitions, each = 4, 1500
 	l := newKafkaLog(t, partitions)
@@ -168,7 +194,6 @@ func TestKafkaLanesSkipNothingThroughPausesReleasesAndMoves(t *testing.T) {
 			}
 			if i == 0 && stored[i] == 0 {
 				time.Sleep(3 * time.Second)
-				l.server.Cluster().ShufflePartitionLeaders()
 			} else if random.IntN(8) == 0 {
 				return nil
 			}

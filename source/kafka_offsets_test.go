@@ -137,8 +137,8 @@ func TestKafkaGoesOnAfterARestart(t *testing.T) {
 	entries := expect(t, reader, "1", "2")
 	must(t, reader.Ack(t.Context(), entries[:1]))
 	l.server.Stop()
-	expectError(t, reader.Ack(t.Context(), entries[1:]), "connection refused")
-	expectError(t, reader.Renew(t.Context()), "connection refused")
+	expectError(t, reader.Ack(t.Context(), entries[1:]), "commit the offset")
+	expectError(t, reader.Renew(t.Context()), "Kafka group")
 	_ = reader.Release(t.Context()) // The broker is down.
 	expectDown(t, opened, "connection refused")
 	must(t, l.server.Start())

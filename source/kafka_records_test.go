@@ -158,14 +158,18 @@ func TestKafkaNamesWhatKeepsItFromReading(t *testing.T) {
 	})
 }
 
-// expectDown waits for an Acquire that does not pass for a healthy standby's.
+// expectDown waits for an Acquire that names the cause. One that is under way as a server stops may see another.
 func expectDown(t *testing.T, s source.Source, cause string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience/2)
 	defer cancel()
 	for {
-		if _, err := s.Acquire(ctx); !errors.Is(err, source.ErrTaken) || !routine.Sleep(ctx, 20*time.Millisecond) {
-			expectError(t, err, cause)
+		_, err := s.Acquire(t.Context())
+		named := err != nil && !errors.Is(err, source.ErrTaken) && strings.Contains(err.Error(), cause)
+		if named || err == nil || !routine.Sleep(ctx, 20*time.Millisecond) {
+			if expectError(t, err, cause); errors.Is(err, source.ErrTaken) {
+				t.Errorf("%v passes for a healthy standby", err)
+			}
 			return
 		}
 	}

@@ -164,8 +164,11 @@ func (f *feed) deliver(fetched kgo.FetchTopicPartition) {
 
 func (f *feed) handleLocked(l *lane, err error) {
 	if loss, ok := errors.AsType[*kgo.ErrDataLoss](err); ok {
-		f.log.Warn("a Kafka partition has lost its newest messages, so Belfry goes back", "lane", l.Name(), "from", loss.ConsumedTo, "to", loss.ResetTo)
-		l.next = position{loss.ResetTo, -1}
+		f.log.Warn("a Kafka partition may have lost its newest messages, so Belfry goes back", "lane", l.Name(), "from", loss.ConsumedTo, "to", loss.ResetTo)
+		// The records from there on may have come ahead of this error.
+		if l.next.offset == loss.ConsumedTo {
+			l.next = position{loss.ResetTo, -1}
+		}
 	} else if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](err); ok {
 		f.queueLocked(l, []record{oversizedBatch(batch)})
 		l.next, l.fed = position{batch.NextOffset, batch.Epoch}, false
@@ -193,7 +196,7 @@ func (f *feed) take(l *lane) ([]source.Entry, error) {
 	batch := f.handOverLocked(l)
 	entries := make([]source.Entry, 0, len(batch))
 	for _, r := range batch {
-		r.Inherited = r.at.offset < l.inheritedBelow
+		r.Inherited = r.at.offset < l.handedBelow
 		l.handedBelow = max(l.handedBelow, r.at.offset+1)
 		entries = append(entries, r.Entry)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/belfry-gateway/belfry/source"
@@ -34,9 +33,8 @@ type lane struct {
 	waitingBytes    int
 	// next is where the feed goes on.
 	next position
-	// An earlier reader may have had the offsets below inheritedBelow. With this
-	// one, they are those below handedBelow.
-	inheritedBelow, handedBelow int64
+	// This reader or an earlier one may have had the offsets below handedBelow.
+	handedBelow int64
 	// revision counts the changes to the lane's mark.
 	revision  int
 	releasing bool
@@ -52,7 +50,7 @@ type lane struct {
 func newLane(m *member, p partition, owned *tenure, from position, inheritedBelow int64) *lane {
 	return &lane{
 		member: m, feed: m.feed, partition: p, tenure: owned, arrived: make(chan struct{}, 1), released: make(chan struct{}),
-		next: from, inheritedBelow: inheritedBelow, handedBelow: inheritedBelow, revision: 1,
+		next: from, handedBelow: inheritedBelow, revision: 1,
 	}
 }
 
@@ -84,12 +82,8 @@ func (l *lane) Fetch(ctx context.Context) ([]source.Entry, error) {
 }
 
 func (l *lane) Ack(ctx context.Context, entries []source.Entry) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	last := entries[len(entries)-1].Position
 	l.feed.mu.Lock()
-	l.feed.settleLocked(l, 1+slices.IndexFunc(l.inHand, func(r record) bool { return r.Position == last }))
+	l.feed.settleLocked(l, min(len(entries), len(l.inHand)))
 	l.revision++
 	l.feed.mu.Unlock()
 	return l.member.commit(ctx, l)
