@@ -106,11 +106,12 @@ func TestKafkaStartsAReleasedLaneAgainAtItsCommit(t *testing.T) {
 	t.Parallel()
 	l := newKafkaLog(t, 1)
 	opened := l.open(t, roomy)
-	l.add(t, "1", "2", "3")
+	l.add(t, "1")
 	reader := acquire(t, opened)
+	l.add(t, "2", "3")
 	first := expect(t, reader, "1", "2", "3")
-	if first[0].Inherited {
-		t.Error("a new group has inherited an entry")
+	if !first[0].Inherited || first[1].Inherited {
+		t.Errorf("only the first is older than the group: %+v", first)
 	}
 	l.server.Cluster().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.RebalanceInProgress, Count: 2})
 	must(t, reader.Ack(t.Context(), first[:1]))

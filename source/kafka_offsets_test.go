@@ -3,6 +3,7 @@ package source_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -68,6 +69,31 @@ func TestKafkaLatestInAGroupThatReadsAnotherTopic(t *testing.T) {
 	expectKeptOut(t, opened)
 	l.add(t, "new")
 	expect(t, acquire(t, opened), "new")
+}
+
+func TestKafkaTakesNoErrorForAMissingCommit(t *testing.T) {
+	t.Parallel()
+	l := newKafkaLog(t, 1)
+	first := openBroker(t, l.with("start: latest"), roomy)
+	must(t, acquire(t, first).Release(t.Context()))
+	must(t, first.Close())
+	l.add(t, "waiting")
+
+	var mended atomic.Bool
+	cluster := l.server.Cluster()
+	id := cluster.TopicInfo(l.topic).TopicID
+	cluster.ControlKey(kmsg.OffsetFetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		response := request.ResponseKind().(*kmsg.OffsetFetchResponse)
+		response.Groups = []kmsg.OffsetFetchResponseGroup{{Group: l.topic, Topics: []kmsg.OffsetFetchResponseGroupTopic{{
+			Topic: l.topic, TopicID: id, Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{Offset: -1, ErrorCode: kerr.UnknownTopicID.Code}},
+		}}}}
+		return response, nil, !mended.Load()
+	})
+	second := openBroker(t, l.with("start: latest"), roomy)
+	expectDown(t, second, "UNKNOWN_TOPIC_ID")
+	mended.Store(true)
+	expect(t, reacquire(t, second), "waiting")
 }
 
 func TestKafkaNoticesANewPartition(t *testing.T) {

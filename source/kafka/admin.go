@@ -61,17 +61,25 @@ func topicsOf[V any](partitions map[partition]V) []string {
 	return slices.Collect(maps.Keys(byTopic(slices.Collect(maps.Keys(partitions))...)))
 }
 
-func (c *client) committed(ctx context.Context, group string) (map[partition]mark, error) {
+// committed fails if a partition of these topics has an error, which must not pass for having no mark.
+func (c *client) committed(ctx context.Context, group string, ids topicIDs) (map[partition]mark, error) {
 	fetched, err := c.admin.FetchOffsets(ctx, group)
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return nil, fmt.Errorf("read the offsets of the Kafka group %q: %w", group, err)
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		err = nil
 	}
 	marks := map[partition]mark{}
 	fetched.Each(func(o kadm.OffsetResponse) {
 		if o.Err == nil && o.At >= 0 {
 			marks[partition{o.Topic, o.Partition}] = mark{position{o.At, o.LeaderEpoch}, o.Metadata}
 		}
+		// A topic whose id the client could not look up has no name.
+		if _, ours := ids[o.Topic]; o.Err != nil && (ours || o.Topic == "") {
+			err = o.Err
+		}
 	})
+	if err != nil {
+		return nil, fmt.Errorf("read the offsets of the Kafka group %q: %w", group, err)
+	}
 	return marks, nil
 }
 

@@ -37,9 +37,9 @@ type consumer struct {
 	// client asks about topics and offsets, also before the group is joined.
 	client *client
 	topics recent[topics]
-	// latest has the offsets at which `start: latest` begins, until they are
+	// first has the marks with which the group begins its new topics, until they are
 	// committed. It is nil until they have been measured.
-	latest map[partition]mark
+	first  map[partition]mark
 	member *member
 	closed bool
 }
@@ -92,7 +92,7 @@ func (c *consumer) Acquire(ctx context.Context) (source.Reader, error) {
 		}
 	}
 	if len(unread) > 0 {
-		err = c.prepare(ctx, unread)
+		err = c.prepare(ctx, unread, known)
 	}
 	if lane := c.member.handOut(); lane != nil {
 		return lane, nil
@@ -104,7 +104,7 @@ func (c *consumer) Acquire(ctx context.Context) (source.Reader, error) {
 func (c *consumer) survey(ctx context.Context) (topics, error) {
 	known, err := c.client.describe(ctx, c.settings.Topics)
 	if err == nil {
-		_, err = c.client.committed(ctx, c.settings.Group)
+		_, err = c.client.committed(ctx, c.settings.Group, known.ids)
 	} else if errors.Is(err, io.EOF) && c.settings.SASL.Username != "" {
 		err = fmt.Errorf("%w (some brokers hang up on a wrong sasl.mechanism, sasl.username or sasl.password)", err)
 	}
@@ -112,9 +112,9 @@ func (c *consumer) survey(ctx context.Context) (topics, error) {
 }
 
 func (c *consumer) join(ctx context.Context, known topics) (err error) {
-	if c.settings.Start == config.StartLatest && c.latest == nil {
-		if err := c.measureLatest(ctx, known); err != nil {
-			return fmt.Errorf("start at the latest offsets: %w", err)
+	if c.first == nil {
+		if err := c.measureFirst(ctx, known); err != nil {
+			return fmt.Errorf("set the first offsets of the Kafka group: %w", err)
 		}
 	}
 	c.member, err = newMember(c, known.ids)

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/belfry-gateway/belfry/internal/config"
 )
 
 // A commit's note tells the next reader which entries an earlier one may have had.
@@ -18,52 +20,56 @@ const (
 	releasedNote = "belfry: released before %d"
 )
 
-// measureLatest fixes where `start: latest` begins, for every partition of each
-// topic that the group has never read. From then on a partition without a commit
-// is newer than the group, and starts at its oldest message.
-func (c *consumer) measureLatest(ctx context.Context, known topics) error {
-	marks, err := c.client.committed(ctx, c.settings.Group)
+// measureFirst marks every partition of each topic that the group has never read:
+// where to start, and which live events are older than the group. From then on a
+// partition without a commit is newer than the group, and all of it is new.
+func (c *consumer) measureFirst(ctx context.Context, known topics) error {
+	marks, err := c.client.committed(ctx, c.settings.Group, known.ids)
 	if err != nil {
 		return err
 	}
 	read := topicsOf(marks)
 	fresh := slices.DeleteFunc(slices.Collect(maps.Keys(known.ids)), func(topic string) bool { return slices.Contains(read, topic) })
 	ends, err := listOffsets(ctx, c.client.admin.ListCommittedOffsets, fresh)
+	starts := ends
+	if err == nil && c.settings.Start != config.StartLatest {
+		starts, err = listOffsets(ctx, c.client.admin.ListStartOffsets, fresh)
+	}
 	if err != nil {
 		return err
 	}
-	c.latest = map[partition]mark{}
+	c.first = map[partition]mark{}
 	for p, end := range ends {
-		c.latest[p] = mark{position{end, -1}, fmt.Sprintf(releasedNote, end)}
+		c.first[p] = mark{position{starts[p], -1}, fmt.Sprintf(releasedNote, end)}
 	}
 	// Joining takes seconds, in which this process may die. If the group has members,
 	// Kafka refuses this commit, and prepare makes it.
-	err = c.client.commitUnjoined(ctx, c.settings.Group, c.latest)
+	err = c.client.commitUnjoined(ctx, c.settings.Group, c.first)
 	if errors.Is(err, kerr.UnknownMemberID) || betweenGenerations(err) {
 		return nil
 	}
 	return err
 }
 
-// commitLatest commits the latest offsets of the topics that still have no marks, and adds them to those.
-func (c *consumer) commitLatest(ctx context.Context, marks map[partition]mark) error {
+// commitFirst commits the first marks of the topics that still have none, and adds them to marks.
+func (c *consumer) commitFirst(ctx context.Context, marks map[partition]mark) error {
 	read := topicsOf(marks)
-	maps.DeleteFunc(c.latest, func(p partition, _ mark) bool { return slices.Contains(read, p.topic) })
-	for p, err := range c.member.send(ctx, c.latest, func() error { return nil }) {
+	maps.DeleteFunc(c.first, func(p partition, _ mark) bool { return slices.Contains(read, p.topic) })
+	for p, err := range c.member.send(ctx, c.first, func() error { return nil }) {
 		if err != nil {
 			return fmt.Errorf("commit the first offset of %s: %w", p, err)
 		}
 	}
-	maps.Copy(marks, c.latest)
-	clear(c.latest)
+	maps.Copy(marks, c.first)
+	clear(c.first)
 	return nil
 }
 
 // prepare makes lanes for the partitions whose leaders answer, and says why one does not.
-func (c *consumer) prepare(ctx context.Context, unread map[partition]*tenure) error {
-	marks, err := c.client.committed(ctx, c.settings.Group)
+func (c *consumer) prepare(ctx context.Context, unread map[partition]*tenure, known topics) error {
+	marks, err := c.client.committed(ctx, c.settings.Group, known.ids)
 	if err == nil {
-		err = c.commitLatest(ctx, marks)
+		err = c.commitFirst(ctx, marks)
 	}
 	if betweenGenerations(err) {
 		return nil // The rebalance ends with a signal on dealt.
