@@ -26,8 +26,9 @@ type Event struct {
 	// UnknownFields counts the fields that a lenient parse ignored.
 	UnknownFields int
 
-	// display is set only while the fields are read.
-	display display
+	// These are set only while the fields are read.
+	display   display
+	exceptErr error
 }
 
 // Options says where an event comes from.

@@ -137,6 +137,7 @@ func TestRefusalsNameTheField(t *testing.T) {
 		{with(`"except":["7"]`), errs.InvalidField, "except", "topic or everyone"},
 		{`{"type":"t","topic":"p","except":"7"}`, errs.InvalidField, "except", "array"},
 		{`{"type":"t","topic":"p","except":[` + users(1001) + `]}`, errs.InvalidField, "except", "1000"},
+		{with(`"key":"k","group_title":"` + strings.Repeat("x", 1025) + `"`), errs.InvalidField, "group_title", "1024"},
 		{with(`"group_title":"{count} comments"`), errs.InvalidField, "group_title", "key"},
 	} {
 		t.Run(test.field+"/"+test.mention, func(t *testing.T) {

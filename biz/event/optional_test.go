@@ -56,7 +56,7 @@ func TestASourceIgnoresAndCountsAWrongOptionalField(t *testing.T) {
 	for _, member := range []string{
 		`"actor":"ana"`, `"actor":{"login":"ana"}`, `"actor":{"login":"ana","id":"7","name":{"first":"Ana"}}`, `"actor":{"id":1,"ID":2}`,
 		`"actions":["created"]`, `"actions":[{"id":"a","label":"A"},{"id":"b"}]`, `"actions":[{},{},{},{}]`,
-		`"except":"7"`, `"except":["7"]`, `"group_title":7`, `"group_title":"no key"`,
+		`"except":"7"`, `"except":["7"]`, `"except":["7",null]`, `"group_title":7`, `"group_title":"no key"`,
 	} {
 		if got, err := event.Parse([]byte(with(member)), lenient); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %+v, %v", member, got, err)
@@ -65,6 +65,17 @@ func TestASourceIgnoresAndCountsAWrongOptionalField(t *testing.T) {
 	got, err := event.Parse([]byte(with(`"actor":{"id":7,"login":"ana"}`)), lenient)
 	if err != nil || string(got.Display) != `{"actor":{"id":"7"}}` || got.UnknownFields != 1 {
 		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestASourceNeverSendsToUsersWhomAFaultyListLeavesOut(t *testing.T) {
+	lenient := options()
+	lenient.Lenient = true
+	for list, refused := range map[string]bool{`["7",null]`: true, "[" + users(1001) + "]": true, `[null]`: false, `[{"rule":1}]`: false, `"weekends"`: false} {
+		_, err := event.Parse([]byte(`{"type":"t","except":`+list+`,"topic":"p"}`), lenient)
+		if (err != nil) != refused || refused && !strings.HasPrefix(err.Error(), "except") {
+			t.Errorf("%.40s gave %v", list, err)
+		}
 	}
 }
 
