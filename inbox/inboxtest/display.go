@@ -2,6 +2,7 @@ package inboxtest
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
@@ -11,6 +12,8 @@ var displayTests = []test{
 	{"display fields are kept, edited member by member, and wiped", displayFields},
 	{"an erased user is no longer the actor of other users' items", erasedActor},
 	{"an actor's removal is finished though its caller leaves", abandonedActor},
+	{"erasing an actor removes the dead letters that show them", actorInLetters},
+	{"an actor's dead letters go in chunks, with any written during the erasure", actorInLateLetters},
 }
 
 const (
@@ -90,4 +93,43 @@ func abandonedActor(f *fixture) {
 	f.startTwo(inbox.Background{})
 	f.awaitJobs()
 	equal(f, "her name", f.tablesWith("Secret"), nil)
+}
+
+func actorInLetters(f *fixture) {
+	f.publish(escalated(invitation("a", "bob"), 0, inbox.ReceiptRead), escalated(Event("plain", "bob"), 0, inbox.ReceiptRead))
+	destination := &sender{answer: func(context.Context, *inbox.Webhook) inbox.WebhookResult {
+		return inbox.WebhookResult{Err: errors.New("status 410"), Permanent: true}
+	}}
+	f.start(f.store, inbox.Background{Webhooks: destination, WebhookApps: []string{"shop"}})
+	f.awaitJobs()
+	equal(f, "letters", f.rows("belfry_dead_letters"), 2)
+	f.must(f.store.Edit(f.ctx, acme, "a", inbox.Patch{Display: new([]byte(`{"actor":null}`))}))
+	f.eraseUser(acme.Inbox("ana"))
+	letters, _ := f.letters(inbox.DeadLetterQuery{App: "shop"})
+	equal(f, "letters after the erasure", []any{len(letters), letters[0].EventID}, []any{1, "plain"})
+}
+
+func actorInLateLetters(f *fixture) {
+	f.publish(invitation("a", "bob"))
+	var letters []inbox.DeadLetter
+	for _, key := range numbered("early", 530) {
+		early := letter(key, "acme", "bob", "ana")
+		early.Exact = true
+		letters = append(letters, early)
+	}
+	f.must(f.store.AddDeadLetters(f.ctx, letters))
+	ctx, leave := context.WithCancel(f.ctx)
+	f.onErase.Store((*func())(&leave))
+	_, err := f.store.EraseUser(ctx, acme.Inbox("ana"))
+	f.fails(err, context.Canceled)
+	equal(f, "letters left behind", f.rows("belfry_dead_letters"), 30)
+
+	// The first is as a post leaves it that fails before the event has been edited.
+	f.must(f.store.AddDeadLetters(f.ctx, []inbox.DeadLetter{letter("late", "acme", "bob", "ana")}))
+	_, err = f.db.SQL.Exec("UPDATE belfry_dead_letters SET event = (SELECT id FROM belfry_events) WHERE id = (SELECT max(id) FROM belfry_dead_letters)")
+	f.must(err)
+	f.must(f.store.AddDeadLetters(f.ctx, []inbox.DeadLetter{letter("since", "acme", "ana")}))
+	f.startTwo(inbox.Background{})
+	f.awaitJobs()
+	equal(f, "letters, and those of the event", []int{f.rows("belfry_dead_letters"), f.rows("belfry_dead_letters WHERE event > 0")}, []int{1, 0})
 }

@@ -18,6 +18,8 @@ var groupTests = []test{
 	{"a broadcast that comes late still counts", lateGroupEvents},
 	{"a group escalates once, timed from its first item", groupEscalation},
 	{"a busy group does not cancel a post that is being retried", groupRetries},
+	{"a group whose timer has ended without a post escalates again", groupAfterIdleTimer},
+	{"recipients with the same count share their content", sharedGroupContent},
 }
 
 func comment(id string, users ...string) *inbox.Event {
@@ -142,4 +144,64 @@ func groupRetries(f *fixture) {
 	attempts := destination.seen()
 	equal(f, "accepted", accepted.Load(), true)
 	equal(f, "id", attempts[len(attempts)-1].ID, attempts[0].ID)
+}
+
+func groupAfterIdleTimer(f *fixture) {
+	away := map[string][2]inbox.Action{
+		"read": {inbox.ActionRead, inbox.ActionUnread}, "archived": {inbox.ActionArchive, inbox.ActionUnarchive},
+	}
+	selections := map[string]inbox.Selection{"-one": ids(1), "-all": upTo(1)}
+	act := func(step int) {
+		for user, actions := range away {
+			for suffix, selection := range selections {
+				f.act(acme.Inbox(user+suffix), actions[step], selection)
+			}
+		}
+	}
+	users := []string{"archived-all", "archived-one", "read-all", "read-one", "seen", "snoozed"}
+	f.publish(escalated(comment("a", users[:4]...), 0, inbox.ReceiptRead), escalated(comment("b", users[4:]...), 0, inbox.ReceiptSeen))
+	act(0)
+	f.act(acme.Inbox("seen"), inbox.ActionSeen, ids(1))
+	f.snooze(acme.Inbox("snoozed"), time.Now().Add(time.Hour), 1)
+	destination := &sender{}
+	f.start(f.store, inbox.Background{Webhooks: destination, WebhookApps: []string{"shop"}})
+	f.eventually("the timers", func() bool { return f.rows("belfry_tasks WHERE queue <> 'snooze'") == 0 })
+	equal(f, "posts", len(destination.seen()), 0)
+
+	act(1)
+	f.act(acme.Inbox("snoozed"), inbox.ActionUnarchive, ids(1))
+	f.publish(comment("quiet", "read-one", "seen"))
+	for _, id := range []string{"c", "d"} {
+		f.publish(escalated(comment(id, users...), 0, inbox.ReceiptRead))
+		f.awaitJobs()
+	}
+	posts, want := map[string]string{}, map[string]string{}
+	for _, webhook := range destination.seen() {
+		posts[webhook.Inbox.User] = webhook.Item.EventID
+	}
+	for _, user := range users {
+		want[user] = "c"
+	}
+	equal(f, "each user's last post", posts, want)
+}
+
+// A copy for each would make a wide event take its size times its recipients in memory.
+func sharedGroupContent(f *fixture) {
+	users := numbered("u", 6)
+	f.publish(comment("a", users[:3]...), comment("b", users...))
+	copies := func() map[string]int {
+		contents, titles := map[*inbox.Content]bool{}, map[string]int{}
+		for _, change := range f.takeCommits()[0].Changes {
+			contents[change.Entries[0].Item.Content] = true
+		}
+		for content := range contents {
+			titles[content.Title]++
+		}
+		return titles
+	}
+	f.takeCommits()
+	f.publish(comment("c", users...))
+	equal(f, "copies in a publish", copies(), map[string]int{"2 comments": 1, "3 comments": 1})
+	f.must(f.store.Edit(f.ctx, acme, "c", inbox.Patch{Body: new("edited")}))
+	equal(f, "copies in an edit", copies(), map[string]int{"2 comments": 1, "3 comments": 1})
 }

@@ -1,6 +1,7 @@
 package inboxtest
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 
@@ -12,6 +13,7 @@ import (
 var responseTests = []test{
 	{"the first choice wins", choices},
 	{"of two choices at once, one wins", concurrentChoices},
+	{"a retracted event takes no choice, though its item has yet to go", choiceAfterRetraction},
 	{"a click reads an item and keeps its first time", clicks},
 }
 
@@ -45,6 +47,7 @@ func choices(f *fixture) {
 	f.act(alice, inbox.ActionUnread, upTo(3))
 	f.must(f.store.Edit(f.ctx, acme, "a", inbox.Patch{Display: new([]byte(`{"actions":null}`))}))
 	equal(f, "the choice after other changes", choose(3, "yes", nil).Chosen, "yes")
+	equal(f, "another, which is no longer offered", choose(3, "no", inbox.ErrAlreadyChosen).Chosen, "yes")
 
 	f.publish(expiring(invitation("expired", "alice")))
 	f.expireAll()
@@ -73,6 +76,18 @@ func concurrentChoices(f *fixture) {
 	f.must(devices.Wait())
 	equal(f, "choices that won", won.Load(), items)
 	equal(f, "entries", f.head(alice).Seq, 2*items)
+}
+
+func choiceAfterRetraction(f *fixture) {
+	users := numbered("u", 130)
+	f.publish(invitation("a", users...))
+	ctx, leave := context.WithCancel(f.ctx)
+	f.onCommit.Store((*func())(&leave))
+	f.fails(f.store.Retract(ctx, acme, "a"), context.Canceled)
+	last := acme.Inbox(users[len(users)-1])
+	equal(f, "the item left behind", f.held(last), []string{"a"})
+	_, _, err := f.store.Choose(f.ctx, last, 1, "yes")
+	f.fails(err, inbox.ErrItemNotFound)
 }
 
 func clicks(f *fixture) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
 	"github.com/belfry-gateway/belfry/inbox/internal/letters"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 	"github.com/belfry-gateway/belfry/internal/lockwait"
@@ -70,9 +71,13 @@ func (p *poster) giveUp(ctx context.Context, failed *post, cause error) error {
 			return sqldb.Busy(errors.New("the group has a newer item, whose event is not locked"))
 		}
 		webhook := subjects[0].webhook(j)
+		users := []string{webhook.Inbox.User}
+		if actor := ledger.ActorID(webhook.Item.Display); actor != "" {
+			users = append(users, actor)
+		}
 		tx.Exec("delete_tasks", []int64{failed.id})
 		return letters.Add(tx, failed.event, j.detail(), &inbox.DeadLetter{
-			App: webhook.Inbox.App, Tenant: webhook.Inbox.Tenant, Users: []string{webhook.Inbox.User},
+			App: webhook.Inbox.App, Tenant: webhook.Inbox.Tenant, Users: users,
 			Source: inbox.SourceWebhook, Key: fmt.Sprintf("%s:%d", webhook.ID, j.Since),
 			Payload: p.settings.Webhooks.Body(webhook), EventID: webhook.Item.EventID,
 			Reason: reasonUndelivered, Message: message, Attempts: int(failed.attempts), TraceID: trace.ID(j.Traceparent),

@@ -48,6 +48,8 @@ type Event struct {
 	content                   *inbox.Content
 	categoryDigest, keyDigest []byte
 	required                  bool
+	// byCount has the content that a group's items with one count share.
+	byCount map[int64]*inbox.Content
 	// The hashes are 0 until the event meets an inbox with mutes.
 	categoryHash, topicHash int64
 	// immediate says that the event is due as it is stored, and so later than any other.
@@ -72,7 +74,18 @@ func makeEvent(tenant identity.Tenant, eventID string, content *inbox.Content) E
 }
 
 func (e *Event) item(state ItemState) *inbox.Item {
-	return newItem(e.eventID, e.topic, e.content, state)
+	item := newItem(e.eventID, e.topic, e.content, state)
+	if item.Count <= 1 {
+		return item
+	}
+	if e.byCount == nil {
+		e.byCount = map[int64]*inbox.Content{}
+	}
+	if e.byCount[item.Count] == nil {
+		e.byCount[item.Count] = counted(e.content, item.Count)
+	}
+	item.Content = e.byCount[item.Count]
+	return item
 }
 
 // MayBeInNoInbox says so of an event that has reached its last. No erasure would find it there.

@@ -35,12 +35,17 @@ func offersAction(display []byte, action string) bool {
 	return slices.Contains(readDisplay(display).Actions, identified{action})
 }
 
+// ActorID is empty if the display shows no actor, or one without an id.
+func ActorID(display []byte) string {
+	if len(display) == 0 {
+		return ""
+	}
+	return readDisplay(display).Actor.ID
+}
+
 // actorDigest is the column by which the erasure of a user finds the events that show them.
 func actorDigest(tenant identity.Tenant, display []byte) []byte {
-	if len(display) == 0 {
-		return nil
-	}
-	if id := readDisplay(display).Actor.ID; id != "" {
+	if id := ActorID(display); id != "" {
 		return Digest(NameIn(tenant, id))
 	}
 	return nil

@@ -102,6 +102,8 @@ const (
 	// An item that returns from a snooze keeps its receipts in these.
 	markSeenBefore
 	markReadBefore
+	// markReopened says that an item was read or archived, and then became unread again.
+	markReopened
 )
 
 // Each item is on one shelf, and each shelf is one range of an index.

@@ -49,10 +49,14 @@ var receiptMarks = map[inbox.Receipt]int64{inbox.ReceiptDelivered: markDelivered
 
 // Awaits reports whether the item is current and short of a receipt, in an inbox that is acked so far.
 func (i ItemState) Awaits(receipt inbox.Receipt, acked int64) bool {
+	return i.awaitsMark(receiptMarks[receipt], acked)
+}
+
+func (i ItemState) awaitsMark(mark, acked int64) bool {
 	if i.Seq <= acked {
 		i.Marks |= markDelivered
 	}
-	return !i.Gone() && i.shelf != shelfArchived && i.Marks&receiptMarks[receipt] == 0
+	return !i.Gone() && i.shelf != shelfArchived && i.Marks&mark == 0
 }
 
 func (i ItemState) after(action inbox.Action) (next ItemState, changed bool) {
@@ -66,6 +70,9 @@ func (i ItemState) after(action inbox.Action) (next ItemState, changed bool) {
 	}
 	if next.shelf = shelfOf(next.Marks); action == inbox.ActionDelete {
 		next.shelf = shelfNone
+	}
+	if next.shelf == shelfUnread && i.shelf != shelfUnread {
+		next.Marks |= markReopened
 	}
 	return next, next.Marks != i.Marks || next.shelf != i.shelf
 }

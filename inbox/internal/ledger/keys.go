@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"cmp"
-
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 )
@@ -62,13 +60,13 @@ func (b *Book) replace(h *Head, event *Event, holder *keyHolder) (added, timed b
 		if joins {
 			before := unpackDetails(old.details)
 			group.count += max(before.count, 1) + holder.joined
-			// A user who has the receipt for the items so far is owed an escalation for this one alone.
-			if old.Awaits(cmp.Or(inbox.Receipt(event.Escalation.Unless), inbox.ReceiptRead), h.acked) {
-				group.anchor, group.anchorTag = before.anchor, before.anchorTag
+			// If the items so far were ever not owed, their timer may have ended without a post.
+			if old.Marks&markReopened == 0 && old.awaitsMark(before.anchorUnless, h.acked) {
+				group.anchor, group.anchorTag, group.anchorUnless = before.anchor, before.anchorTag, before.anchorUnless
 			}
 		}
 		if timed = group.anchor != 0; !timed && event.Escalation.Unless != "" && marks == 0 {
-			group.anchor, group.anchorTag = item.Seq, item.Tag
+			group.anchor, group.anchorTag, group.anchorUnless = item.Seq, item.Tag, receiptMarks[inbox.Receipt(event.Escalation.Unless)]
 		}
 		item.details = group.pack()
 	}

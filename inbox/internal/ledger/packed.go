@@ -66,10 +66,12 @@ type details struct {
 	anchor, anchorTag int64
 	// snoozedUntil counts only while the item is snoozed.
 	snoozedUntil, clickedAt int64
+	// anchorUnless is the mark of the receipt that the anchor's timer waits for.
+	anchorUnless int64
 }
 
-func (d *details) numbers() [5]*int64 {
-	return [...]*int64{&d.count, &d.anchor, &d.anchorTag, &d.snoozedUntil, &d.clickedAt}
+func (d *details) numbers() [6]*int64 {
+	return [...]*int64{&d.count, &d.anchor, &d.anchorTag, &d.snoozedUntil, &d.clickedAt, &d.anchorUnless}
 }
 
 func (d details) pack() []byte {

@@ -46,7 +46,18 @@ func (p *Payload) content(x extras) *inbox.Content {
 func (p *Payload) Item(state ItemState) *inbox.Item {
 	_, eventID := SplitName(p.Name)
 	x := unpackExtras(p.extras)
-	return newItem(eventID, x.topic, p.content(x), state)
+	item := newItem(eventID, x.topic, p.content(x), state)
+	if item.Count > 1 {
+		item.Content = counted(item.Content, item.Count)
+	}
+	return item
+}
+
+// counted returns a copy of a group's content with the title for a count above 1.
+func counted(content *inbox.Content, count int64) *inbox.Content {
+	filled := *content
+	filled.Title = strings.ReplaceAll(content.GroupTitle, "{count}", strconv.FormatInt(count, 10))
+	return &filled
 }
 
 // Apply reports whether the patch has changed the content.
@@ -80,6 +91,7 @@ func (p *Payload) Save(tx sqldb.Tx, id int64) {
 	tx.Exec("edit_event", id, p.title, p.body, p.url, p.data, int64(content.Size()), p.extras, actorDigest(tenant, content.Display))
 }
 
+// newItem leaves a group's title to its caller.
 func newItem(eventID, topic string, content *inbox.Content, state ItemState) *inbox.Item {
 	marks := state.Marks
 	item := &inbox.Item{
@@ -91,10 +103,6 @@ func newItem(eventID, topic string, content *inbox.Content, state ItemState) *in
 	}
 	d := unpackDetails(state.details)
 	item.Count, item.Chosen = d.count, d.chosen
-	if d.count > 1 {
-		item.Content = new(*content)
-		item.Title = strings.ReplaceAll(content.GroupTitle, "{count}", strconv.FormatInt(d.count, 10))
-	}
 	if marks&marksOfSnooze == marksOfSnooze {
 		item.SnoozedUntil = Instant(d.snoozedUntil)
 	}

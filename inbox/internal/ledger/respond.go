@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
@@ -28,11 +29,14 @@ func (s *Store) Choose(ctx context.Context, id identity.Inbox, seq int64, action
 func (b *Book) choose(h *Head, seq int64, action string) (*inbox.Item, error) {
 	var items []*inbox.Item
 	b.Tx.Queue("items", intoItems(&items), h.ID, []int64{seq}, int64(math.MaxInt32))
+	// A retraction counts from its first commit, which may not have reached this inbox.
+	var status string
+	b.Tx.Queue("status_of_item", sqldb.IntoValues(&status), h.ID, seq)
 	states, err := b.itemsOf(h, []int64{seq})
 	if err != nil {
 		return nil, err
 	}
-	if len(states) == 0 {
+	if len(states) == 0 || status == string(inbox.StatusRetracted) {
 		return nil, inbox.ErrItemNotFound
 	}
 	item := items[0]
@@ -41,10 +45,10 @@ func (b *Book) choose(h *Head, seq int64, action string) (*inbox.Item, error) {
 		return nil, inbox.ErrItemNotFound
 	case item.Chosen != "" && item.Chosen == action:
 		return item, nil
-	case !offersAction(item.Display, action):
-		return nil, inbox.ErrUnknownAction
 	case item.Chosen != "":
 		return item, inbox.ErrAlreadyChosen
+	case !offersAction(item.Display, action):
+		return nil, inbox.ErrUnknownAction
 	}
 	read, _ := states[0].after(inbox.ActionRead)
 	b.update(h, states[0], read.with(func(d *details) { d.chosen = action }))

@@ -97,6 +97,6 @@ func (b *Book) bringBack(h *Head, old ItemState, event *Event) {
 	old.Event, old.Marks = 0, old.Marks&^markSnoozed
 	b.Restate(h, old, inbox.ActionDelete)
 	item := b.nextItem(h, event, receipts)
-	item.details = old.with(func(d *details) { d.snoozedUntil, d.anchor, d.anchorTag = 0, 0, 0 }).details
+	item.details = old.with(func(d *details) { d.snoozedUntil, d.anchor, d.anchorTag, d.anchorUnless = 0, 0, 0, 0 }).details
 	b.appendItem(h, event, item, old.Seq)
 }

@@ -19,6 +19,9 @@ const (
 	eraseBudget = 5 * time.Second
 	// debrisPause is the wait for debris or events that another transaction holds.
 	debrisPause = 20 * time.Millisecond
+	// firstLetters bounds the dead letters that go with a user's inbox. The actor of a
+	// broadcast may be in one for each recipient, so the rest go in chunks.
+	firstLetters int64 = 500
 )
 
 // The phases of a tenant's erasure. Events come first, to stop their broadcasts.
@@ -53,7 +56,7 @@ func (s Store) EraseUser(ctx context.Context, id identity.Inbox) (done bool, err
 		if err := search.step(tx); err != nil {
 			return err
 		}
-		ids, err := sqldb.Column[int64](tx, "letters_of_user", ledger.Digest(name))
+		ids, err := sqldb.Column[int64](tx, "letters_of_user", ledger.Digest(name), firstLetters)
 		if err != nil {
 			return err
 		}

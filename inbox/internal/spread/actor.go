@@ -5,6 +5,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
+	"github.com/belfry-gateway/belfry/inbox/internal/letters"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 	"github.com/belfry-gateway/belfry/internal/identity"
@@ -12,13 +13,14 @@ import (
 
 var withoutActor = inbox.Patch{Display: new([]byte(`{"actor":null}`))}
 
-// ErasedActor is an erased user, whom the events stored until then may still show as their actor.
+// ErasedActor is an erased user, whom the events stored until then, and dead letters, may still show.
 type ErasedActor struct {
 	digest []byte
 	at     int64
 }
 
-// EraseActor leaves a task that edits a user out of events, or returns nil if none shows them.
+// EraseActor leaves a task that edits a user out of events and deletes their dead letters,
+// or returns nil if none shows them.
 func EraseActor(tx sqldb.Tx, id identity.Inbox) (*ErasedActor, error) {
 	actor := &ErasedActor{ledger.Digest(id.Key()), tx.Now()}
 	if shown, err := actor.isShown(tx); err != nil || !shown {
@@ -30,13 +32,22 @@ func EraseActor(tx sqldb.Tx, id identity.Inbox) (*ErasedActor, error) {
 	return actor, nil
 }
 
+// isShown looks at events first: once none shows the user, no further letter can.
 func (a *ErasedActor) isShown(reader sqldb.Reader) (bool, error) {
 	events, err := sqldb.Column[int64](reader, "any_event_of_actor", a.digest, a.at)
-	return len(events) > 0, err
+	if err != nil || len(events) > 0 {
+		return len(events) > 0, err
+	}
+	ids, err := a.deadLetters(reader, 1)
+	return len(ids) > 0, err
 }
 
-// Remove edits up to size events, and leaves their revisions to background work. It
-// says how many it has edited, and whether any remains, also in the hands of others.
+func (a *ErasedActor) deadLetters(reader sqldb.Reader, limit int64) ([]int64, error) {
+	return sqldb.Column[int64](reader, "letters_of_erased_user", a.digest, a.at, limit)
+}
+
+// Remove edits events and deletes dead letters, up to size in all, and leaves the revisions
+// to background work. It says how many it has done, and whether any remains, also in the hands of others.
 func (a *ErasedActor) Remove(tx sqldb.Tx, size int64) (edited int64, more bool, err error) {
 	events, err := sqldb.Collect(tx, "lock_events_of_actor", (*eventRow).fields, a.digest, a.at, size)
 	if err != nil {
@@ -53,8 +64,13 @@ func (a *ErasedActor) Remove(tx sqldb.Tx, size int64) (edited int64, more bool, 
 		}
 	}
 	tx.Exec("save_revisions", revisions.Args()...)
+	ids, err := a.deadLetters(tx, size-int64(len(events)))
+	if err != nil {
+		return 0, false, err
+	}
+	letters.Delete(tx, ids)
 	more, err = a.isShown(tx)
-	return int64(len(events)), more, err
+	return int64(len(events) + len(ids)), more, err
 }
 
 // removeActors does a chunk for the first task of each tenant.

@@ -30,6 +30,10 @@ WHERE (SELECT h.acked FROM belfry_heads h WHERE h.id = r.id) < r.seq;
 -- name: event_status
 SELECT id, status, recipients FROM belfry_events WHERE name = $1::text;
 
+-- name: status_of_item
+SELECT coalesce((SELECT p.status FROM belfry_events p WHERE p.id = e.event), '')
+FROM belfry_entries e WHERE e.inbox = $1::bigint AND e.seq = $2::bigint;
+
 -- name: receipts
 -- 64 and 128 say that an item was seen or read before its snooze.
 SELECT count(*) FILTER (WHERE CASE WHEN e.marks & 1 <> 0 THEN true WHEN e.shelf = 0 THEN false

@@ -28,7 +28,14 @@ ORDER BY id + 0 LIMIT $3::bigint;
 SELECT id FROM belfry_dead_letters WHERE tenant = $1::text ORDER BY id + 0 LIMIT $2::bigint;
 
 -- name: letters_of_user
-SELECT letter FROM belfry_dead_letter_users WHERE digest = $1::bytea;
+SELECT letter FROM belfry_dead_letter_users WHERE digest = $1::bytea LIMIT $2::bigint;
+
+-- name: letters_of_erased_user
+-- A post that fails during the erasure, at $2, may still show the user as the actor of an earlier event.
+SELECT u.letter FROM belfry_dead_letter_users u WHERE u.digest = $1::bytea
+    AND (SELECT l.failed_at <= $2::bigint OR (SELECT p.created_at FROM belfry_events p WHERE p.id = l.event) <= $2::bigint
+        FROM belfry_dead_letters l WHERE l.id = u.letter)
+LIMIT $3::bigint;
 
 -- name: letters_of_event
 SELECT id FROM belfry_dead_letters WHERE event = $1::bigint LIMIT $2::bigint;
