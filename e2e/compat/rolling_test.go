@@ -29,7 +29,7 @@ func TestReleaseRunsBesideThisBuild(t *testing.T) {
 	// Publishers and clients move on from a replica that does not answer.
 	load := testhistory.Start(ctx, testhistory.Options{
 		URLs: []string{s.current.URL, s.released.URL}, Apps: []testclient.App{forum}, Webhooks: hooks,
-		Users: 4, Publishers: 6, Pause: 40 * time.Millisecond, Seed: 1,
+		Users: 4, Publishers: 6, Pause: 40 * time.Millisecond, Seed: 1, WithRelease: true,
 	})
 	defer load.Stop()
 	must(t, load.AwaitEvents(ctx, 100))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -28,7 +29,9 @@ var tenants = []string{"", "acme", "acme:"}
 type Options struct {
 	// URLs are the replicas. The first must be up at the end.
 	URLs []string
-	Apps []testclient.App
+	// WithRelease says that one of them is the release, whose frames have no topic.
+	WithRelease bool
+	Apps        []testclient.App
 	// Users is how many ids there are. Each is used in every app and in three tenants.
 	Users      int
 	Publishers int
@@ -226,7 +229,7 @@ func (w *Workload) compareList(ctx context.Context, f followed) error {
 			if listed.Cursor == "" || listed.Version < client.mirror.Version() {
 				listed, failed = f.user.Client(w.options.URLs[0]).ListAll(ctx)
 			}
-			difference = client.mirror.Compare(listed)
+			difference = client.mirror.Compare(w.asFramed(listed, &client.mirror))
 			return failed != nil || difference == nil
 		})
 		if err := errors.Join(failed, difference, err); err != nil {
@@ -234,6 +237,17 @@ func (w *Workload) compareList(ctx context.Context, f followed) error {
 		}
 	}
 	return nil
+}
+
+// asFramed leaves the topic out of the items that a client may have had from the release.
+func (w *Workload) asFramed(listed testclient.Page, mirror *testclient.Mirror) testclient.Page {
+	listed.Items = slices.Clone(listed.Items)
+	for i, item := range listed.Items {
+		if framed, _ := mirror.Item(item.ID); w.options.WithRelease && framed.Topic == "" {
+			listed.Items[i].Topic = ""
+		}
+	}
+	return listed
 }
 
 func (w *Workload) await(ctx context.Context, done func() bool) error {
