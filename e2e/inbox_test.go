@@ -179,7 +179,7 @@ func expiryAndPruningComeAsDeletes(t *testing.T, d *deployment) {
 
 func badActionsNameTheirCause(t *testing.T, d *deployment) {
 	user := mainApp.User("clumsy")
-	d.act(t, user, "snooze", `{"ids":[]}`).expectError(t, 404, "route_not_found", "")
+	d.act(t, user, "postpone", `{"ids":[]}`).expectError(t, 404, "route_not_found", "")
 	d.act(t, user, "read", `{}`).expectError(t, 400, "missing_field", "ids")
 	d.act(t, user, "read", `{"ids":"1"}`).expectError(t, 400, "invalid_field", "ids")
 	d.act(t, user, "read", `{"ids":[null]}`).expectError(t, 400, "invalid_field", "ids[0]")

@@ -94,11 +94,11 @@ func TestMigrateCommand(t *testing.T) {
 // The source is read because a labelled series is exposed only once it has a sample.
 func TestTheManualListsExactlyTheMetrics(t *testing.T) {
 	t.Parallel()
-	// Tables and kinds of job have names like those of metrics.
-	others := []string{"escalation", "fanout", "migrations", "outbox"}
+	// Tables, buckets and kinds of job have names like those of metrics.
+	others := []string{"escalation", "fanout", "leases", "migrations", "outbox"}
 	declared, literal := map[string]bool{}, regexp.MustCompile(`"belfry_(\w+)"`)
 	must(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "node_modules", "loadtest", "inboxtest"}, entry.Name()) {
+		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "node_modules", "loadtest", "inboxtest", "testkit"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
