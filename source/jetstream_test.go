@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -88,8 +89,18 @@ func TestJetStream(t *testing.T) {
 	broker, err := testbroker.NewNATS()
 	must(t, err)
 	t.Cleanup(broker.Close)
-	runSuite(t, func(t *testing.T) log { return newBrokerLog(t, broker) })
+	runSuite(t, func(t *testing.T) log {
+		if os.Getenv("BELFRY_TEST_NATS_URL") != "" {
+			return stockNATSLog{newBrokerLog(t, broker)}
+		}
+		return newBrokerLog(t, broker)
+	})
 }
+
+// stockNATSLog is on a server that may have the default max_payload.
+type stockNATSLog struct{ brokerLog }
+
+func (stockNATSLog) maxBytes() int { return 1 << 20 }
 
 func TestJetStreamThatDeletesWhatIsAcknowledged(t *testing.T) {
 	t.Parallel()
