@@ -20,11 +20,9 @@ import (
 func TestKafka(t *testing.T) {
 	t.Parallel()
 	runSuite(t, func(t *testing.T) log {
-		if os.Getenv("BELFRY_TEST_KAFKA_BROKERS") == "" {
+		// Only the stand-in can freeze one client.
+		if os.Getenv("BELFRY_TEST_KAFKA_BROKERS") == "" || strings.Contains(t.Name(), "silent") {
 			return newKafkaLog(t, 1)
-		}
-		if strings.Contains(t.Name(), "silent") {
-			t.Skip("only the stand-in can freeze one client")
 		}
 		broker, err := testbroker.NewKafka()
 		must(t, err)
