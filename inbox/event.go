@@ -54,6 +54,8 @@ type Event struct {
 	Except []string
 	// Required says that the event ignores its recipients' preferences.
 	Required bool
+	// Import is set only beside Users. DeliverAt and the escalation are then ignored.
+	Import *Import
 
 	DeliverAt   time.Time
 	Escalation  *Escalation

@@ -26,6 +26,8 @@ type Item struct {
 	Chosen string
 	// Muted says that a preference had the item archived as it came.
 	Muted bool
+	// Imported says that it came from another system, and that nobody is to be alerted.
+	Imported bool
 	// SnoozedUntil is when an archived item is to return.
 	SnoozedUntil time.Time
 	// ClickedAt is the time of the first click. No entry tells of it, so clients do not get it.

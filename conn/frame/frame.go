@@ -56,7 +56,7 @@ func AppendEntry(dst []byte, hash identity.Hash, entry *inbox.Entry, replayed bo
 		if entry.Replaces != 0 {
 			dst = appendItemID(append(dst, `,"replaces":`...), entry.Replaces)
 		}
-		if entry.Item.Muted {
+		if entry.Item.Muted || entry.Item.Imported {
 			dst = append(dst, `,"silent":true`...)
 		}
 		if replayed {
