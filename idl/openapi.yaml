@@ -7,11 +7,14 @@ info:
     events with an API key; clients read their inbox and stream it with a JWT.
     Names chosen by callers travel in the query or the body, never in a path.
     Every `GET` route but the streams also answers `HEAD`.
+    An API key needs one of the scopes in a route's `x-scopes`.
 servers:
   - url: http://127.0.0.1:8080
 tags:
   - { name: backend, description: Routes for backends. An unknown query parameter gets 400. }
   - { name: inbox, description: "One user's inbox, for that user's token, or for an API key with `user`." }
+  - { name: app, description: "What an app tells all its users, for any of their tokens or an API key." }
+  - { name: link, description: "Links in e-mail and push messages. Their signature is their credential." }
   - { name: stream, description: "The inbox's frames, for that user's token." }
   - { name: probe, description: Health checks. They need no credentials. }
 
@@ -20,6 +23,7 @@ paths:
     post:
       operationId: PublishEvent
       tags: [backend]
+      x-scopes: [publish]
       summary: Publishes one event, or one CloudEvent 1.0.
       description: |
         With `ce-` headers the request is a CloudEvent in binary mode, and its
@@ -42,6 +46,7 @@ paths:
     get:
       operationId: GetEvent
       tags: [backend]
+      x-scopes: [publish, read]
       summary: Reports an event's status and receipts.
       security: [{ apiKey: [] }]
       parameters:
@@ -55,6 +60,7 @@ paths:
     patch:
       operationId: EditEvent
       tags: [backend]
+      x-scopes: [publish]
       summary: Changes an event's content in every inbox, or moves its schedule.
       security: [{ apiKey: [] }]
       parameters:
@@ -69,6 +75,7 @@ paths:
     delete:
       operationId: RetractEvent
       tags: [backend]
+      x-scopes: [publish]
       summary: Retracts an event everywhere, even one that has not arrived yet.
       security: [{ apiKey: [] }]
       parameters:
@@ -81,6 +88,7 @@ paths:
     post:
       operationId: PublishBatch
       tags: [backend]
+      x-scopes: [publish]
       summary: Publishes up to 1,000 events in order. One bad event stops no other.
       description: The body may also be the array alone, as in `application/cloudevents-batch+json`.
       security: [{ apiKey: [] }]
@@ -96,10 +104,54 @@ paths:
           description: A result for each event, in the same order.
           content: { application/json: { schema: { $ref: "#/components/schemas/BatchResults" } } }
         default: { $ref: "#/components/responses/Failure" }
+  /v1/events/import:
+    post:
+      operationId: ImportEvents
+      x-extension: true
+      tags: [backend]
+      x-scopes: [manage]
+      summary: Stores up to 1,000 past notifications with their times and state. Safe to repeat.
+      description: |
+        Nobody is alerted, and nothing escalates. Items take their place as they
+        arrive, so send the oldest first. The body may also be the array alone.
+      security: [{ apiKey: [] }]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Import" } } }
+      responses:
+        "200":
+          description: A result for each event, in the same order.
+          content: { application/json: { schema: { $ref: "#/components/schemas/BatchResults" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/events/search:
+    get:
+      operationId: SearchEvents
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Lists a tenant's durable events with their content, newest first.
+      description: |
+        A page reads a bounded number of rows, so it may be short, or empty, and still have `next`.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - { name: id, in: query, description: Only the event with this id., schema: { type: string } }
+        - { name: type, in: query, schema: { type: string } }
+        - { name: status, in: query, schema: { $ref: "#/components/schemas/EventStatus" } }
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of events.
+          content: { application/json: { schema: { $ref: "#/components/schemas/EventPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
   /v1/topics/members:
     get:
       operationId: ListMembers
       tags: [backend]
+      x-scopes: [publish, read]
       summary: Lists a topic's members.
       security: [{ apiKey: [] }]
       parameters:
@@ -115,6 +167,7 @@ paths:
     post:
       operationId: ChangeMembers
       tags: [backend]
+      x-scopes: [publish]
       summary: Adds users to a topic and removes users from it.
       security: [{ apiKey: [] }]
       parameters:
@@ -130,6 +183,7 @@ paths:
     get:
       operationId: GetPresence
       tags: [backend]
+      x-scopes: [read]
       summary: Counts users' open connections across all replicas.
       security: [{ apiKey: [] }]
       parameters:
@@ -145,6 +199,7 @@ paths:
       operationId: ListUserTopics
       x-extension: true
       tags: [backend]
+      x-scopes: [read]
       summary: Lists the topics of which a user is a member.
       security: [{ apiKey: [] }]
       parameters:
@@ -157,10 +212,81 @@ paths:
           description: One page of topics.
           content: { application/json: { schema: { $ref: "#/components/schemas/TopicPage" } } }
         default: { $ref: "#/components/responses/Failure" }
+  /v1/users/history:
+    get:
+      operationId: GetHistory
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Lists what became of a user's items, newest first, gone ones included.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+        - { name: event_id, in: query, schema: { type: string } }
+        - { name: type, in: query, schema: { type: string } }
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of the history. It may be short and still have `next`.
+          content: { application/json: { schema: { $ref: "#/components/schemas/HistoryPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/users/export:
+    get:
+      operationId: ExportUser
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Streams all that is held about a user.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+      responses:
+        "200":
+          description: JSON Lines, each an ExportRecord. A whole export ends with the kind `end`.
+          content: { application/x-ndjson: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/users/profile:
+    get:
+      operationId: GetProfile
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Returns a user's e-mail address and name.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+      responses:
+        "200":
+          description: The profile, which is empty if none was set.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Profile" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: PutProfile
+      x-extension: true
+      tags: [backend]
+      x-scopes: [manage]
+      summary: Replaces a user's e-mail address and name.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/RequiredUser"
+        - $ref: "#/components/parameters/Tenant"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Profile" } } }
+      responses:
+        "204": { description: Replaced. }
+        default: { $ref: "#/components/responses/Failure" }
   /v1/users/disconnect:
     post:
       operationId: DisconnectUser
       tags: [backend]
+      x-scopes: [manage]
       summary: Closes a user's connections everywhere, and may revoke the user's tokens.
       security: [{ apiKey: [] }]
       parameters:
@@ -172,9 +298,27 @@ paths:
         "204": { description: Disconnected. }
         default: { $ref: "#/components/responses/Failure" }
   /v1/users:
+    get:
+      operationId: ListUsers
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Lists a tenant's users who have an inbox.
+      security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - { name: prefix, in: query, description: Only names that start with this., schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of users.
+          content: { application/json: { schema: { $ref: "#/components/schemas/UserPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
     delete:
       operationId: EraseUser
       tags: [backend]
+      x-scopes: [manage]
       summary: Erases all that is held for a user, except revocations.
       security: [{ apiKey: [] }]
       parameters:
@@ -185,9 +329,26 @@ paths:
         "204": { description: Erased. }
         default: { $ref: "#/components/responses/Failure" }
   /v1/tenants:
+    get:
+      operationId: ListTenants
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Lists the app's tenants.
+      security: [{ apiKey: [] }]
+      parameters:
+        - { name: prefix, in: query, description: Only names that start with this., schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+        - $ref: "#/components/parameters/Page"
+      responses:
+        "200":
+          description: One page of tenants.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TenantPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
     delete:
       operationId: EraseTenant
       tags: [backend]
+      x-scopes: [manage]
       summary: Erases all that is held for a tenant, except revocations.
       security: [{ apiKey: [] }]
       parameters:
@@ -196,10 +357,37 @@ paths:
         "202": { description: Under way. Repeat the call until it answers 204. }
         "204": { description: Erased. }
         default: { $ref: "#/components/responses/Failure" }
+  /v1/stats:
+    get:
+      operationId: GetStats
+      x-extension: true
+      tags: [backend]
+      x-scopes: [read]
+      summary: Reports the app's traffic and backlogs, across all replicas.
+      security: [{ apiKey: [] }]
+      responses:
+        "200":
+          description: Figures that are a few seconds old at most.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Stats" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/key:
+    get:
+      operationId: GetKey
+      x-extension: true
+      tags: [backend]
+      x-scopes: [publish, read, manage]
+      summary: Says whose API key this is, and what it may do.
+      security: [{ apiKey: [] }]
+      responses:
+        "200":
+          description: The key's app, name and scopes.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyInfo" } } }
+        default: { $ref: "#/components/responses/Failure" }
   /v1/dead-letters:
     get:
       operationId: ListDeadLetters
       tags: [backend]
+      x-scopes: [read]
       summary: Lists the app's dead letters that have not been replayed, oldest first.
       security: [{ apiKey: [] }]
       parameters:
@@ -216,6 +404,7 @@ paths:
     post:
       operationId: ReplayDeadLetter
       tags: [backend]
+      x-scopes: [manage]
       summary: Publishes a dead letter's event, or the corrected event in the body. Safe to repeat.
       security: [{ apiKey: [] }]
       parameters:
@@ -232,6 +421,7 @@ paths:
     delete:
       operationId: DeleteDeadLetter
       tags: [backend]
+      x-scopes: [manage]
       summary: Deletes a dead letter.
       security: [{ apiKey: [] }]
       parameters:
@@ -245,6 +435,7 @@ paths:
     get:
       operationId: ListInbox
       tags: [inbox]
+      x-scopes: [read]
       summary: Lists items, newest first, with the cursor that continues the same snapshot.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -275,6 +466,7 @@ paths:
     get:
       operationId: CountInbox
       tags: [inbox]
+      x-scopes: [read]
       summary: Counts unread and unseen items, less the archived ones.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -291,6 +483,7 @@ paths:
     post:
       operationId: AckInbox
       tags: [inbox]
+      x-scopes: [manage]
       summary: Marks the items up to a cursor as delivered.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -308,6 +501,7 @@ paths:
       operationId: ChooseAction
       x-extension: true
       tags: [inbox]
+      x-scopes: [manage]
       summary: Records one of an item's actions, and marks the item read.
       description: The first choice wins. The same one again gets 200, and another gets 409 `already_chosen`.
       security: [{ token: [] }, { apiKey: [] }]
@@ -328,6 +522,7 @@ paths:
       operationId: ClickItems
       x-extension: true
       tags: [inbox]
+      x-scopes: [manage]
       summary: Marks items read, and records that they were clicked.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -347,6 +542,7 @@ paths:
       operationId: SnoozeItems
       x-extension: true
       tags: [inbox]
+      x-scopes: [manage]
       summary: Archives items until a time, when each returns as a new, unread item.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -366,6 +562,7 @@ paths:
       operationId: GetPreferences
       x-extension: true
       tags: [inbox]
+      x-scopes: [read]
       summary: Returns the user's preferences, and what there is to choose from.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -379,6 +576,7 @@ paths:
       operationId: PatchPreferences
       x-extension: true
       tags: [inbox]
+      x-scopes: [manage]
       summary: Changes the user's preferences on every device, by a JSON Merge Patch.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -397,6 +595,7 @@ paths:
     post:
       operationId: ActOnInbox
       tags: [inbox]
+      x-scopes: [manage]
       summary: Changes the state of items on every device.
       security: [{ token: [] }, { apiKey: [] }]
       parameters:
@@ -411,6 +610,101 @@ paths:
         "200":
           description: The counts after the change.
           content: { application/json: { schema: { $ref: "#/components/schemas/ActionResult" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/push/key:
+    get:
+      operationId: GetPushKey
+      x-extension: true
+      tags: [app]
+      x-scopes: [read]
+      summary: Returns the key with which a browser subscribes to Web Push.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: The app's VAPID public key.
+          content: { application/json: { schema: { $ref: "#/components/schemas/PushKey" } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/push/subscriptions:
+    post:
+      operationId: AddPushSubscription
+      x-extension: true
+      tags: [inbox]
+      x-scopes: [manage]
+      summary: Has the user's push messages sent to a browser.
+      description: |
+        An inbox keeps its newest 10. An endpoint belongs to one user of an app, so a
+        second user takes it over. It must match the app's `push.allowed_origins`.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/PushSubscription" } } }
+      responses:
+        "204": { description: Subscribed. }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: RemovePushSubscription
+      x-extension: true
+      tags: [inbox]
+      x-scopes: [manage]
+      summary: Ends a browser's subscription. Safe to repeat.
+      security: [{ token: [] }, { apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/App"
+        - $ref: "#/components/parameters/Tenant"
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/PushEndpoint" } } }
+      responses:
+        "204": { description: Removed. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/push/click:
+    post:
+      operationId: ClickPush
+      x-extension: true
+      tags: [link]
+      summary: Marks a pushed item read, and records the click. The service worker calls it.
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/PushClick" } } }
+      responses:
+        "204": { description: Recorded. }
+        default: { $ref: "#/components/responses/Failure" }
+  /v1/email/unsubscribe:
+    get:
+      operationId: ShowUnsubscribe
+      x-extension: true
+      tags: [link]
+      summary: Asks whether to stop e-mail. It changes nothing.
+      parameters:
+        - $ref: "#/components/parameters/LinkToken"
+      responses:
+        "200":
+          description: A page with a button.
+          content: { text/html: { schema: { type: string } } }
+        "400": { $ref: "#/components/responses/BadLink" }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: Unsubscribe
+      x-extension: true
+      tags: [link]
+      summary: Turns e-mail off for a message's categories (RFC 8058).
+      parameters:
+        - $ref: "#/components/parameters/LinkToken"
+      responses:
+        "200":
+          description: A page that confirms it.
+          content: { text/html: { schema: { type: string } } }
+        "400": { $ref: "#/components/responses/BadLink" }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/ws:
@@ -502,6 +796,9 @@ components:
     Topic: { name: topic, in: query, required: true, schema: { type: string } }
     Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 200, default: 50 } }
     Page: { name: page, in: query, description: The last reply's `next`., schema: { type: string } }
+    Since: { name: since, in: query, description: Only from this time on., schema: { type: string, format: date-time, x-go-type: string } }
+    Until: { name: until, in: query, description: Only before this time., schema: { type: string, format: date-time, x-go-type: string } }
+    LinkToken: { name: token, in: query, description: "The link's signed part, which is required.", schema: { type: string } }
     Cursor:
       name: cursor
       in: query
@@ -532,6 +829,9 @@ components:
     Preferred:
       description: The whole of the user's preferences.
       content: { application/json: { schema: { $ref: "#/components/schemas/PreferencesResult" } } }
+    BadLink:
+      description: A page that says that the link is not valid.
+      content: { text/html: { schema: { type: string } } }
     Probed:
       description: The replica's state.
       content: { application/json: { schema: { $ref: "#/components/schemas/Health" } } }
@@ -569,7 +869,12 @@ components:
         schema_version: { type: integer, format: int64, minimum: 1 }
         traceparent: { type: string, description: W3C trace context. An invalid one is ignored. }
         tracestate: { type: string, description: Goes with a valid `traceparent`. }
-        escalate: { $ref: "#/components/schemas/Escalation" }
+        escalate:
+          description: One webhook, or up to 4 steps. Without it, those of the event's category apply.
+          oneOf:
+            - $ref: "#/components/schemas/Escalation"
+            - $ref: "#/components/schemas/Steps"
+          x-go-type: Escalation
         actor: { $ref: "#/components/schemas/Actor" }
         actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
         except: { type: array, maxItems: 1000, items: { type: string }, description: Users whom `topic` or `everyone` leaves out. }
@@ -605,6 +910,18 @@ components:
       properties:
         after: { type: string, example: 10m }
         unless: { $ref: "#/components/schemas/Receipt" }
+    Steps: { type: array, maxItems: 4, items: { $ref: "#/components/schemas/Step" } }
+    Step:
+      type: object
+      description: Reaches a user whose item has not got as far as `unless` (by default `read`) in time.
+      required: [after]
+      additionalProperties: false
+      properties:
+        after: { type: string, description: From when the item was stored. It may be `0s`., example: 1h }
+        unless: { $ref: "#/components/schemas/Receipt" }
+        via: { $ref: "#/components/schemas/Via" }
+        digest: { type: boolean, description: "One message for all of the user's items that await such a step. The default for `email`, and not for `push`.", x-go-type-skip-optional-pointer: false }
+    Via: { type: string, description: A channel. A step's default is `webhook`., enum: [webhook, push, email] }
     Receipt: { type: string, enum: [delivered, seen, read] }
     EventEdit:
       type: object
@@ -717,6 +1034,270 @@ components:
       properties:
         items: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } }
         next: { type: string, nullable: true }
+
+    ImportedEvent:
+      type: object
+      description: A past notification. `null` counts as absent.
+      required: [type, users]
+      additionalProperties: false
+      properties:
+        id: { type: string, minLength: 1, maxLength: 255, description: "Without it, `created_at` is required, and the id is derived from the event." }
+        type: { type: string, pattern: "^[A-Za-z0-9._:/-]{1,128}$" }
+        tenant: { type: string }
+        users: { type: array, minItems: 1, maxItems: 10000, items: { type: string } }
+        title: { type: string }
+        body: { type: string }
+        url: { type: string }
+        category: { type: string }
+        data: { $ref: "#/components/schemas/Payload" }
+        key: { type: string }
+        expires_at: { type: string, format: date-time }
+        occurred_at: { type: string, format: date-time }
+        schema_version: { type: integer, format: int64, minimum: 1 }
+        actor: { $ref: "#/components/schemas/Actor" }
+        actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
+        group_title: { type: string }
+        created_at: { type: string, format: date-time, description: The items' time. By default now. }
+        seen: { type: boolean }
+        read: { type: boolean, description: Implies `seen`. }
+        archived: { type: boolean }
+    Import:
+      type: object
+      required: [events]
+      additionalProperties: false
+      properties:
+        events: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/ImportedEvent" } }
+    StoredEvent:
+      type: object
+      description: An event as it is now. A retracted one has lost its content.
+      required: [id, status, created_at]
+      properties:
+        id: { type: string }
+        status: { $ref: "#/components/schemas/EventStatus" }
+        created_at: { type: string, format: date-time }
+        type: { type: string, x-go-type-skip-optional-pointer: true }
+        title: { type: string, x-go-type-skip-optional-pointer: true }
+        body: { type: string, x-go-type-skip-optional-pointer: true }
+        url: { type: string, x-go-type-skip-optional-pointer: true }
+        category: { type: string, x-go-type-skip-optional-pointer: true }
+        key: { type: string, x-go-type-skip-optional-pointer: true }
+        group_title: { type: string, x-go-type-skip-optional-pointer: true }
+        data: { $ref: "#/components/schemas/Payload" }
+        actor: { $ref: "#/components/schemas/Actor" }
+        actions: { type: array, items: { $ref: "#/components/schemas/ItemAction" } }
+        topic: { type: string, x-go-type-skip-optional-pointer: true }
+        everyone: { type: boolean, x-go-type-skip-optional-pointer: true }
+        except: { type: array, items: { type: string }, description: While it is scheduled or queued., x-go-type-skip-optional-pointer: true }
+        users: { type: array, items: { type: string }, description: While it is scheduled., x-go-type-skip-optional-pointer: true }
+        recipients: { type: integer, format: int64, description: Absent where it is not known yet. }
+        schema_version: { type: integer, format: int64, x-go-type-skip-optional-pointer: true }
+        deliver_at: { type: string, format: date-time }
+        occurred_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+    EventPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/StoredEvent" } }
+        next: { type: string, nullable: true }
+    HistoryItem:
+      type: object
+      description: What became of one item. A time that was not recorded is absent.
+      required: [id, event_id, stored_at, delivered, seen, read, archived, muted, reach]
+      properties:
+        id: { type: string, description: The item's id. }
+        event_id: { type: string }
+        type: { type: string, x-go-type-skip-optional-pointer: true }
+        title: { type: string, description: While the event's content is kept., x-go-type-skip-optional-pointer: true }
+        category: { type: string, x-go-type-skip-optional-pointer: true }
+        topic: { type: string, x-go-type-skip-optional-pointer: true }
+        stored_at: { type: string, format: date-time }
+        delivered: { type: boolean, description: A client has acknowledged it. }
+        seen: { type: boolean }
+        read: { type: boolean }
+        archived: { type: boolean }
+        muted: { type: boolean }
+        seen_at: { type: string, format: date-time }
+        read_at: { type: string, format: date-time }
+        clicked_at: { type: string, format: date-time }
+        removed_at: { type: string, format: date-time }
+        removed_reason: { $ref: "#/components/schemas/RemovedReason" }
+        reach: { type: array, description: "Attempts to reach the user, oldest first.", items: { $ref: "#/components/schemas/ReachAttempt" } }
+    RemovedReason: { type: string, enum: [deleted, replaced, expired, retracted] }
+    ReachAttempt:
+      type: object
+      required: [via, at, outcome]
+      properties:
+        via: { $ref: "#/components/schemas/Via" }
+        at: { type: string, format: date-time }
+        outcome: { type: string, description: "`sent`, or why not." }
+    HistoryPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/HistoryItem" } }
+        next: { type: string, nullable: true }
+    ExportRecord:
+      type: object
+      description: One line of an export. Its other fields depend on its kind.
+      required: [kind]
+      properties:
+        kind: { type: string }
+      additionalProperties: true
+      x-go-type: json.RawMessage
+    TenantPage:
+      type: object
+      required: [tenants, next]
+      properties:
+        tenants: { type: array, items: { type: string } }
+        next: { type: string, nullable: true }
+    UserPage:
+      type: object
+      required: [users, next]
+      properties:
+        users: { type: array, items: { type: string } }
+        next: { type: string, nullable: true }
+    KeyInfo:
+      type: object
+      required: [app, name, scopes, channels, require_tenant]
+      properties:
+        app: { type: string }
+        name: { type: string, description: "A plain key is named by its place in the list, as in `api_keys[0]`." }
+        scopes: { type: array, items: { $ref: "#/components/schemas/Scope" } }
+        require_tenant: { type: boolean, description: The app has no default tenant. }
+        channels: { type: array, description: Those that the app's steps may use., items: { $ref: "#/components/schemas/Via" } }
+    Scope: { type: string, enum: [publish, read, manage] }
+    Stats:
+      type: object
+      required: [app, at, replicas, connections, minutes, backlogs, channels, sources, dead_letters]
+      properties:
+        app: { type: string }
+        at: { type: string, format: date-time }
+        replicas: { type: integer, description: Those that are running. }
+        connections: { $ref: "#/components/schemas/ConnectionCounts" }
+        minutes: { type: array, description: "The last 60 minutes, oldest first. The last is under way.", items: { $ref: "#/components/schemas/StatsMinute" } }
+        backlogs: { type: array, description: "Work that waits in the store, such as `scheduled` and `queued` events.", items: { $ref: "#/components/schemas/Backlog" } }
+        channels: { type: array, description: Messages that wait for each configured channel., items: { $ref: "#/components/schemas/Backlog" } }
+        sources: { type: array, items: { $ref: "#/components/schemas/SourceStats" } }
+        dead_letters: { type: integer, format: int64, description: "Those not replayed, counted up to 10,000." }
+    ConnectionCounts:
+      type: object
+      required: [websocket, sse, poll]
+      properties:
+        websocket: { type: integer, format: int64 }
+        sse: { type: integer, format: int64 }
+        poll: { type: integer, format: int64 }
+    StatsMinute:
+      type: object
+      required: [at, events, connections]
+      properties:
+        at: { type: string, format: date-time, description: The minute's start. }
+        events: { type: integer, format: int64, description: "Events accepted, less repeats and imports." }
+        connections: { type: integer, format: int64, description: Open connections at the minute's last count. }
+    Backlog:
+      type: object
+      required: [name, waiting, overdue_seconds]
+      properties:
+        name: { type: string }
+        waiting: { type: integer, format: int64, description: "Counted up to 10,000." }
+        overdue_seconds: { type: number, format: double, description: "How long the oldest has been due, or 0." }
+        retrying: { type: integer, format: int64, description: "Of a channel's messages, those that have failed before.", x-go-type-skip-optional-pointer: true }
+    SourceStats:
+      type: object
+      required: [name, kind, up, readers, lag, oldest_seconds]
+      properties:
+        name: { type: string }
+        kind: { type: string, example: kafka }
+        up: { type: boolean, description: Every replica can reach it. }
+        readers: { type: integer, description: The replicas that read it now. }
+        lag: { type: integer, format: int64, description: Entries that are not acknowledged yet. }
+        oldest_seconds: { type: number, format: double, description: The age of the oldest of them. }
+
+    Profile:
+      type: object
+      description: Where a user's e-mail goes. A user without an address gets none.
+      additionalProperties: false
+      properties:
+        email: { type: string, x-go-type-skip-optional-pointer: true }
+        name: { type: string, x-go-type-skip-optional-pointer: true }
+    PushKey:
+      type: object
+      required: [public_key]
+      properties:
+        public_key: { type: string, description: "The `applicationServerKey`, in base64url." }
+    PushSubscription:
+      type: object
+      description: A browser's `PushSubscription.toJSON()`.
+      required: [endpoint, keys]
+      properties:
+        endpoint: { type: string }
+        expirationTime: { type: number, format: double, nullable: true }
+        keys: { $ref: "#/components/schemas/PushSubscriptionKeys" }
+    PushSubscriptionKeys:
+      type: object
+      required: [p256dh, auth]
+      properties:
+        p256dh: { type: string }
+        auth: { type: string }
+    PushClick:
+      type: object
+      required: [token]
+      properties:
+        token: { type: string, description: The push message's `click`. }
+    PushEndpoint:
+      type: object
+      required: [endpoint]
+      properties:
+        endpoint: { type: string }
+
+    EscalatedWebhook:
+      type: object
+      description: What is posted for a step through `webhook`.
+      required: [type, timestamp, data]
+      properties:
+        type: { type: string, enum: [notification.escalated], x-go-type: string }
+        timestamp: { type: string, format: date-time }
+        data:
+          type: object
+          required: [app, tenant, user, item]
+          properties:
+            app: { type: string }
+            tenant: { type: string }
+            user: { type: string }
+            item: { $ref: "#/components/schemas/Item" }
+    DigestWebhook:
+      type: object
+      description: What is posted for a step through `webhook` with `digest`.
+      required: [type, timestamp, data]
+      properties:
+        type: { type: string, enum: [notification.digest], x-go-type: string }
+        timestamp: { type: string, format: date-time }
+        data:
+          type: object
+          required: [app, tenant, user, items, total]
+          properties:
+            app: { type: string }
+            tenant: { type: string }
+            user: { type: string }
+            items: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/Item" } }
+            total: { type: integer }
+    StateWebhook:
+      type: object
+      description: What is posted when a user does one of the app's `webhook.events`.
+      required: [type, timestamp, data]
+      properties:
+        type: { type: string, enum: [notification.read, notification.clicked, notification.chosen, notification.archived], x-go-type: string }
+        timestamp: { type: string, format: date-time }
+        data:
+          type: object
+          required: [app, tenant, user, version, event_ids]
+          properties:
+            app: { type: string }
+            tenant: { type: string }
+            user: { type: string }
+            version: { type: integer, format: int64, description: The inbox's version after the change. }
+            event_ids: { type: array, maxItems: 1000, items: { type: string } }
+            action: { type: string, description: With `notification.chosen`. }
 
     Item:
       type: object
@@ -927,7 +1508,7 @@ components:
         item: { $ref: "#/components/schemas/Item" }
         replaces: { type: string, description: The id of the item that this one displaces. }
         replayed: { type: boolean, description: It was stored before this request began. }
-        silent: { type: boolean, description: "The item is muted, so alert nobody." }
+        silent: { type: boolean, description: "The item is muted or imported, so alert nobody." }
         counts: { $ref: "#/components/schemas/Counts" }
     UpdatedFrame:
       type: object

@@ -66,6 +66,14 @@ type Handler interface {
 // Extension serves the routes marked x-extension, which get 404 from a Handler that is
 // not one. New routes go here, since a new method would break Handler's implementations.
 type Extension interface {
+	// ShowUnsubscribe serves GET /v1/email/unsubscribe.
+	ShowUnsubscribe(ctx context.Context, c *app.RequestContext, params model.ShowUnsubscribeParams) error
+	// Unsubscribe serves POST /v1/email/unsubscribe.
+	Unsubscribe(ctx context.Context, c *app.RequestContext, params model.UnsubscribeParams) error
+	// ImportEvents serves POST /v1/events/import.
+	ImportEvents(ctx context.Context, c *app.RequestContext) error
+	// SearchEvents serves GET /v1/events/search.
+	SearchEvents(ctx context.Context, c *app.RequestContext, params model.SearchEventsParams) error
 	// ChooseAction serves POST /v1/inbox/choose.
 	ChooseAction(ctx context.Context, c *app.RequestContext, params model.ChooseActionParams) error
 	// ClickItems serves POST /v1/inbox/click.
@@ -76,6 +84,30 @@ type Extension interface {
 	PatchPreferences(ctx context.Context, c *app.RequestContext, params model.PatchPreferencesParams) error
 	// SnoozeItems serves POST /v1/inbox/snooze.
 	SnoozeItems(ctx context.Context, c *app.RequestContext, params model.SnoozeItemsParams) error
+	// GetKey serves GET /v1/key.
+	GetKey(ctx context.Context, c *app.RequestContext) error
+	// ClickPush serves POST /v1/push/click.
+	ClickPush(ctx context.Context, c *app.RequestContext) error
+	// GetPushKey serves GET /v1/push/key.
+	GetPushKey(ctx context.Context, c *app.RequestContext, params model.GetPushKeyParams) error
+	// RemovePushSubscription serves DELETE /v1/push/subscriptions.
+	RemovePushSubscription(ctx context.Context, c *app.RequestContext, params model.RemovePushSubscriptionParams) error
+	// AddPushSubscription serves POST /v1/push/subscriptions.
+	AddPushSubscription(ctx context.Context, c *app.RequestContext, params model.AddPushSubscriptionParams) error
+	// GetStats serves GET /v1/stats.
+	GetStats(ctx context.Context, c *app.RequestContext) error
+	// ListTenants serves GET /v1/tenants.
+	ListTenants(ctx context.Context, c *app.RequestContext, params model.ListTenantsParams) error
+	// ListUsers serves GET /v1/users.
+	ListUsers(ctx context.Context, c *app.RequestContext, params model.ListUsersParams) error
+	// ExportUser serves GET /v1/users/export.
+	ExportUser(ctx context.Context, c *app.RequestContext, params model.ExportUserParams) error
+	// GetHistory serves GET /v1/users/history.
+	GetHistory(ctx context.Context, c *app.RequestContext, params model.GetHistoryParams) error
+	// GetProfile serves GET /v1/users/profile.
+	GetProfile(ctx context.Context, c *app.RequestContext, params model.GetProfileParams) error
+	// PutProfile serves PUT /v1/users/profile.
+	PutProfile(ctx context.Context, c *app.RequestContext, params model.PutProfileParams) error
 	// ListUserTopics serves GET /v1/users/topics.
 	ListUserTopics(ctx context.Context, c *app.RequestContext, params model.ListUserTopicsParams) error
 }
@@ -119,6 +151,30 @@ func serveReplayDeadLetter(ctx context.Context, c *app.RequestContext, handler H
 		return err
 	}
 	return handler.ReplayDeadLetter(ctx, c, c.Param("id"), params)
+}
+
+func serveShowUnsubscribe(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/email/unsubscribe")
+	}
+	var params model.ShowUnsubscribeParams
+	if err := query.Bind(c.QueryArgs(), "token", &params.Token); err != nil {
+		return err
+	}
+	return extension.ShowUnsubscribe(ctx, c, params)
+}
+
+func serveUnsubscribe(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/email/unsubscribe")
+	}
+	var params model.UnsubscribeParams
+	if err := query.Bind(c.QueryArgs(), "token", &params.Token); err != nil {
+		return err
+	}
+	return extension.Unsubscribe(ctx, c, params)
 }
 
 func serveRetractEvent(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -168,6 +224,47 @@ func servePublishBatch(ctx context.Context, c *app.RequestContext, handler Handl
 	params.Traceparent = query.Header(c.GetHeader("traceparent"))
 	params.Tracestate = query.Header(c.GetHeader("tracestate"))
 	return handler.PublishBatch(ctx, c, params)
+}
+
+func serveImportEvents(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/events/import")
+	}
+	return extension.ImportEvents(ctx, c)
+}
+
+func serveSearchEvents(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/events/search")
+	}
+	var params model.SearchEventsParams
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "id", &params.ID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "type", &params.Type); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "status", &params.Status); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "since", &params.Since); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "until", &params.Until); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return extension.SearchEvents(ctx, c, params)
 }
 
 func serveListInbox(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -337,6 +434,14 @@ func serveActOnInbox(ctx context.Context, c *app.RequestContext, handler Handler
 	return handler.ActOnInbox(ctx, c, c.Param("action"), params)
 }
 
+func serveGetKey(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/key")
+	}
+	return extension.GetKey(ctx, c)
+}
+
 func servePoll(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.PollParams
 	if err := query.Bind(c.QueryArgs(), "cursor", &params.Cursor); err != nil {
@@ -368,6 +473,68 @@ func serveGetPresence(ctx context.Context, c *app.RequestContext, handler Handle
 	return handler.GetPresence(ctx, c, params)
 }
 
+func serveClickPush(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/push/click")
+	}
+	return extension.ClickPush(ctx, c)
+}
+
+func serveGetPushKey(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/push/key")
+	}
+	var params model.GetPushKeyParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.GetPushKey(ctx, c, params)
+}
+
+func serveRemovePushSubscription(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve DELETE /v1/push/subscriptions")
+	}
+	var params model.RemovePushSubscriptionParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.RemovePushSubscription(ctx, c, params)
+}
+
+func serveAddPushSubscription(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve POST /v1/push/subscriptions")
+	}
+	var params model.AddPushSubscriptionParams
+	if err := query.Bind(c.QueryArgs(), "app", &params.App); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	return extension.AddPushSubscription(ctx, c, params)
+}
+
 func serveStreamEvents(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.StreamEventsParams
 	if err := query.Bind(c.QueryArgs(), "cursor", &params.Cursor); err != nil {
@@ -386,12 +553,38 @@ func serveStreamEvents(ctx context.Context, c *app.RequestContext, handler Handl
 	return handler.StreamEvents(ctx, c, params)
 }
 
+func serveGetStats(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/stats")
+	}
+	return extension.GetStats(ctx, c)
+}
+
 func serveEraseTenant(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.EraseTenantParams
 	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
 		return err
 	}
 	return handler.EraseTenant(ctx, c, params)
+}
+
+func serveListTenants(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/tenants")
+	}
+	var params model.ListTenantsParams
+	if err := query.Bind(c.QueryArgs(), "prefix", &params.Prefix); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return extension.ListTenants(ctx, c, params)
 }
 
 func serveListMembers(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -433,6 +626,27 @@ func serveEraseUser(ctx context.Context, c *app.RequestContext, handler Handler)
 	return handler.EraseUser(ctx, c, params)
 }
 
+func serveListUsers(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/users")
+	}
+	var params model.ListUsersParams
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "prefix", &params.Prefix); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return extension.ListUsers(ctx, c, params)
+}
+
 func serveDisconnectUser(ctx context.Context, c *app.RequestContext, handler Handler) error {
 	var params model.DisconnectUserParams
 	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
@@ -442,6 +656,84 @@ func serveDisconnectUser(ctx context.Context, c *app.RequestContext, handler Han
 		return err
 	}
 	return handler.DisconnectUser(ctx, c, params)
+}
+
+func serveExportUser(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/users/export")
+	}
+	var params model.ExportUserParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return extension.ExportUser(ctx, c, params)
+}
+
+func serveGetHistory(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/users/history")
+	}
+	var params model.GetHistoryParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "event_id", &params.EventID); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "type", &params.Type); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "since", &params.Since); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "until", &params.Until); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "page", &params.Page); err != nil {
+		return err
+	}
+	return extension.GetHistory(ctx, c, params)
+}
+
+func serveGetProfile(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve GET /v1/users/profile")
+	}
+	var params model.GetProfileParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return extension.GetProfile(ctx, c, params)
+}
+
+func servePutProfile(ctx context.Context, c *app.RequestContext, handler Handler) error {
+	extension, serves := handler.(Extension)
+	if !serves {
+		return errs.RouteNotFound.New("this server does not serve PUT /v1/users/profile")
+	}
+	var params model.PutProfileParams
+	if err := query.Bind(c.QueryArgs(), "user", &params.User); err != nil {
+		return err
+	}
+	if err := query.Bind(c.QueryArgs(), "tenant", &params.Tenant); err != nil {
+		return err
+	}
+	return extension.PutProfile(ctx, c, params)
 }
 
 func serveListUserTopics(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -487,73 +779,107 @@ type Route struct {
 	Name   string
 	Method string
 	Path   string
-	// Tag says who may call it: backend, inbox, stream or probe.
-	Tag   string
-	Query []string
+	// Tag says who may call it: backend, inbox, app, stream, link or probe.
+	Tag string
+	// Scopes are those of which an API key needs one.
+	Scopes []string
+	Query  []string
 	// Serve binds the parameters and calls the handler.
 	Serve func(context.Context, *app.RequestContext, Handler) error
 }
 
 // The routes' names.
 const (
-	RetractEvent     = "RetractEvent"
-	GetEvent         = "GetEvent"
-	EditEvent        = "EditEvent"
-	PublishEvent     = "PublishEvent"
-	PublishBatch     = "PublishBatch"
-	ListMembers      = "ListMembers"
-	ChangeMembers    = "ChangeMembers"
-	GetPresence      = "GetPresence"
-	ListUserTopics   = "ListUserTopics"
-	DisconnectUser   = "DisconnectUser"
-	EraseUser        = "EraseUser"
-	EraseTenant      = "EraseTenant"
-	ListDeadLetters  = "ListDeadLetters"
-	ReplayDeadLetter = "ReplayDeadLetter"
-	DeleteDeadLetter = "DeleteDeadLetter"
-	ListInbox        = "ListInbox"
-	CountInbox       = "CountInbox"
-	AckInbox         = "AckInbox"
-	ChooseAction     = "ChooseAction"
-	ClickItems       = "ClickItems"
-	SnoozeItems      = "SnoozeItems"
-	GetPreferences   = "GetPreferences"
-	PatchPreferences = "PatchPreferences"
-	ActOnInbox       = "ActOnInbox"
-	StreamWebSocket  = "StreamWebSocket"
-	StreamEvents     = "StreamEvents"
-	Poll             = "Poll"
-	Livez            = "Livez"
-	Readyz           = "Readyz"
+	RetractEvent           = "RetractEvent"
+	GetEvent               = "GetEvent"
+	EditEvent              = "EditEvent"
+	PublishEvent           = "PublishEvent"
+	PublishBatch           = "PublishBatch"
+	ImportEvents           = "ImportEvents"
+	SearchEvents           = "SearchEvents"
+	ListMembers            = "ListMembers"
+	ChangeMembers          = "ChangeMembers"
+	GetPresence            = "GetPresence"
+	ListUserTopics         = "ListUserTopics"
+	GetHistory             = "GetHistory"
+	ExportUser             = "ExportUser"
+	GetProfile             = "GetProfile"
+	PutProfile             = "PutProfile"
+	DisconnectUser         = "DisconnectUser"
+	EraseUser              = "EraseUser"
+	ListUsers              = "ListUsers"
+	EraseTenant            = "EraseTenant"
+	ListTenants            = "ListTenants"
+	GetStats               = "GetStats"
+	GetKey                 = "GetKey"
+	ListDeadLetters        = "ListDeadLetters"
+	ReplayDeadLetter       = "ReplayDeadLetter"
+	DeleteDeadLetter       = "DeleteDeadLetter"
+	ListInbox              = "ListInbox"
+	CountInbox             = "CountInbox"
+	AckInbox               = "AckInbox"
+	ChooseAction           = "ChooseAction"
+	ClickItems             = "ClickItems"
+	SnoozeItems            = "SnoozeItems"
+	GetPreferences         = "GetPreferences"
+	PatchPreferences       = "PatchPreferences"
+	ActOnInbox             = "ActOnInbox"
+	GetPushKey             = "GetPushKey"
+	RemovePushSubscription = "RemovePushSubscription"
+	AddPushSubscription    = "AddPushSubscription"
+	ClickPush              = "ClickPush"
+	ShowUnsubscribe        = "ShowUnsubscribe"
+	Unsubscribe            = "Unsubscribe"
+	StreamWebSocket        = "StreamWebSocket"
+	StreamEvents           = "StreamEvents"
+	Poll                   = "Poll"
+	Livez                  = "Livez"
+	Readyz                 = "Readyz"
 )
 
 // Routes returns every route.
 func Routes() []*Route {
 	return []*Route{
-		{Name: RetractEvent, Method: "DELETE", Path: "/v1/events", Tag: "backend", Query: []string{"id", "tenant"}, Serve: serveRetractEvent},
-		{Name: GetEvent, Method: "GET", Path: "/v1/events", Tag: "backend", Query: []string{"id", "tenant"}, Serve: serveGetEvent},
-		{Name: EditEvent, Method: "PATCH", Path: "/v1/events", Tag: "backend", Query: []string{"id", "tenant"}, Serve: serveEditEvent},
-		{Name: PublishEvent, Method: "POST", Path: "/v1/events", Tag: "backend", Query: []string{}, Serve: servePublishEvent},
-		{Name: PublishBatch, Method: "POST", Path: "/v1/events/batch", Tag: "backend", Query: []string{}, Serve: servePublishBatch},
-		{Name: ListMembers, Method: "GET", Path: "/v1/topics/members", Tag: "backend", Query: []string{"topic", "tenant", "limit", "page"}, Serve: serveListMembers},
-		{Name: ChangeMembers, Method: "POST", Path: "/v1/topics/members", Tag: "backend", Query: []string{"topic", "tenant"}, Serve: serveChangeMembers},
-		{Name: GetPresence, Method: "GET", Path: "/v1/presence", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveGetPresence},
-		{Name: ListUserTopics, Method: "GET", Path: "/v1/users/topics", Tag: "backend", Query: []string{"user", "tenant", "limit", "page"}, Serve: serveListUserTopics},
-		{Name: DisconnectUser, Method: "POST", Path: "/v1/users/disconnect", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveDisconnectUser},
-		{Name: EraseUser, Method: "DELETE", Path: "/v1/users", Tag: "backend", Query: []string{"user", "tenant"}, Serve: serveEraseUser},
-		{Name: EraseTenant, Method: "DELETE", Path: "/v1/tenants", Tag: "backend", Query: []string{"tenant"}, Serve: serveEraseTenant},
-		{Name: ListDeadLetters, Method: "GET", Path: "/v1/dead-letters", Tag: "backend", Query: []string{"tenant", "id", "limit", "page"}, Serve: serveListDeadLetters},
-		{Name: ReplayDeadLetter, Method: "POST", Path: "/v1/dead-letters/:id/replay", Tag: "backend", Query: []string{"tenant"}, Serve: serveReplayDeadLetter},
-		{Name: DeleteDeadLetter, Method: "DELETE", Path: "/v1/dead-letters/:id", Tag: "backend", Query: []string{"tenant"}, Serve: serveDeleteDeadLetter},
-		{Name: ListInbox, Method: "GET", Path: "/v1/inbox", Tag: "inbox", Query: []string{"limit", "page", "status", "category", "type", "id", "peek", "app", "tenant", "user"}, Serve: serveListInbox},
-		{Name: CountInbox, Method: "GET", Path: "/v1/inbox/counts", Tag: "inbox", Query: []string{"by", "app", "tenant", "user"}, Serve: serveCountInbox},
-		{Name: AckInbox, Method: "POST", Path: "/v1/inbox/ack", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveAckInbox},
-		{Name: ChooseAction, Method: "POST", Path: "/v1/inbox/choose", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveChooseAction},
-		{Name: ClickItems, Method: "POST", Path: "/v1/inbox/click", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveClickItems},
-		{Name: SnoozeItems, Method: "POST", Path: "/v1/inbox/snooze", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveSnoozeItems},
-		{Name: GetPreferences, Method: "GET", Path: "/v1/inbox/preferences", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveGetPreferences},
-		{Name: PatchPreferences, Method: "PATCH", Path: "/v1/inbox/preferences", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: servePatchPreferences},
-		{Name: ActOnInbox, Method: "POST", Path: "/v1/inbox/:action", Tag: "inbox", Query: []string{"app", "tenant", "user"}, Serve: serveActOnInbox},
+		{Name: RetractEvent, Method: "DELETE", Path: "/v1/events", Tag: "backend", Scopes: []string{"publish"}, Query: []string{"id", "tenant"}, Serve: serveRetractEvent},
+		{Name: GetEvent, Method: "GET", Path: "/v1/events", Tag: "backend", Scopes: []string{"publish", "read"}, Query: []string{"id", "tenant"}, Serve: serveGetEvent},
+		{Name: EditEvent, Method: "PATCH", Path: "/v1/events", Tag: "backend", Scopes: []string{"publish"}, Query: []string{"id", "tenant"}, Serve: serveEditEvent},
+		{Name: PublishEvent, Method: "POST", Path: "/v1/events", Tag: "backend", Scopes: []string{"publish"}, Query: []string{}, Serve: servePublishEvent},
+		{Name: PublishBatch, Method: "POST", Path: "/v1/events/batch", Tag: "backend", Scopes: []string{"publish"}, Query: []string{}, Serve: servePublishBatch},
+		{Name: ImportEvents, Method: "POST", Path: "/v1/events/import", Tag: "backend", Scopes: []string{"manage"}, Query: []string{}, Serve: serveImportEvents},
+		{Name: SearchEvents, Method: "GET", Path: "/v1/events/search", Tag: "backend", Scopes: []string{"read"}, Query: []string{"tenant", "id", "type", "status", "since", "until", "limit", "page"}, Serve: serveSearchEvents},
+		{Name: ListMembers, Method: "GET", Path: "/v1/topics/members", Tag: "backend", Scopes: []string{"publish", "read"}, Query: []string{"topic", "tenant", "limit", "page"}, Serve: serveListMembers},
+		{Name: ChangeMembers, Method: "POST", Path: "/v1/topics/members", Tag: "backend", Scopes: []string{"publish"}, Query: []string{"topic", "tenant"}, Serve: serveChangeMembers},
+		{Name: GetPresence, Method: "GET", Path: "/v1/presence", Tag: "backend", Scopes: []string{"read"}, Query: []string{"user", "tenant"}, Serve: serveGetPresence},
+		{Name: ListUserTopics, Method: "GET", Path: "/v1/users/topics", Tag: "backend", Scopes: []string{"read"}, Query: []string{"user", "tenant", "limit", "page"}, Serve: serveListUserTopics},
+		{Name: GetHistory, Method: "GET", Path: "/v1/users/history", Tag: "backend", Scopes: []string{"read"}, Query: []string{"user", "tenant", "event_id", "type", "since", "until", "limit", "page"}, Serve: serveGetHistory},
+		{Name: ExportUser, Method: "GET", Path: "/v1/users/export", Tag: "backend", Scopes: []string{"read"}, Query: []string{"user", "tenant"}, Serve: serveExportUser},
+		{Name: GetProfile, Method: "GET", Path: "/v1/users/profile", Tag: "backend", Scopes: []string{"read"}, Query: []string{"user", "tenant"}, Serve: serveGetProfile},
+		{Name: PutProfile, Method: "PUT", Path: "/v1/users/profile", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"user", "tenant"}, Serve: servePutProfile},
+		{Name: DisconnectUser, Method: "POST", Path: "/v1/users/disconnect", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"user", "tenant"}, Serve: serveDisconnectUser},
+		{Name: EraseUser, Method: "DELETE", Path: "/v1/users", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"user", "tenant"}, Serve: serveEraseUser},
+		{Name: ListUsers, Method: "GET", Path: "/v1/users", Tag: "backend", Scopes: []string{"read"}, Query: []string{"tenant", "prefix", "limit", "page"}, Serve: serveListUsers},
+		{Name: EraseTenant, Method: "DELETE", Path: "/v1/tenants", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"tenant"}, Serve: serveEraseTenant},
+		{Name: ListTenants, Method: "GET", Path: "/v1/tenants", Tag: "backend", Scopes: []string{"read"}, Query: []string{"prefix", "limit", "page"}, Serve: serveListTenants},
+		{Name: GetStats, Method: "GET", Path: "/v1/stats", Tag: "backend", Scopes: []string{"read"}, Query: []string{}, Serve: serveGetStats},
+		{Name: GetKey, Method: "GET", Path: "/v1/key", Tag: "backend", Scopes: []string{"publish", "read", "manage"}, Query: []string{}, Serve: serveGetKey},
+		{Name: ListDeadLetters, Method: "GET", Path: "/v1/dead-letters", Tag: "backend", Scopes: []string{"read"}, Query: []string{"tenant", "id", "limit", "page"}, Serve: serveListDeadLetters},
+		{Name: ReplayDeadLetter, Method: "POST", Path: "/v1/dead-letters/:id/replay", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"tenant"}, Serve: serveReplayDeadLetter},
+		{Name: DeleteDeadLetter, Method: "DELETE", Path: "/v1/dead-letters/:id", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"tenant"}, Serve: serveDeleteDeadLetter},
+		{Name: ListInbox, Method: "GET", Path: "/v1/inbox", Tag: "inbox", Scopes: []string{"read"}, Query: []string{"limit", "page", "status", "category", "type", "id", "peek", "app", "tenant", "user"}, Serve: serveListInbox},
+		{Name: CountInbox, Method: "GET", Path: "/v1/inbox/counts", Tag: "inbox", Scopes: []string{"read"}, Query: []string{"by", "app", "tenant", "user"}, Serve: serveCountInbox},
+		{Name: AckInbox, Method: "POST", Path: "/v1/inbox/ack", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveAckInbox},
+		{Name: ChooseAction, Method: "POST", Path: "/v1/inbox/choose", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveChooseAction},
+		{Name: ClickItems, Method: "POST", Path: "/v1/inbox/click", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveClickItems},
+		{Name: SnoozeItems, Method: "POST", Path: "/v1/inbox/snooze", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveSnoozeItems},
+		{Name: GetPreferences, Method: "GET", Path: "/v1/inbox/preferences", Tag: "inbox", Scopes: []string{"read"}, Query: []string{"app", "tenant", "user"}, Serve: serveGetPreferences},
+		{Name: PatchPreferences, Method: "PATCH", Path: "/v1/inbox/preferences", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: servePatchPreferences},
+		{Name: ActOnInbox, Method: "POST", Path: "/v1/inbox/:action", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveActOnInbox},
+		{Name: GetPushKey, Method: "GET", Path: "/v1/push/key", Tag: "app", Scopes: []string{"read"}, Query: []string{"app", "tenant", "user"}, Serve: serveGetPushKey},
+		{Name: RemovePushSubscription, Method: "DELETE", Path: "/v1/push/subscriptions", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveRemovePushSubscription},
+		{Name: AddPushSubscription, Method: "POST", Path: "/v1/push/subscriptions", Tag: "inbox", Scopes: []string{"manage"}, Query: []string{"app", "tenant", "user"}, Serve: serveAddPushSubscription},
+		{Name: ClickPush, Method: "POST", Path: "/v1/push/click", Tag: "link", Query: []string{}, Serve: serveClickPush},
+		{Name: ShowUnsubscribe, Method: "GET", Path: "/v1/email/unsubscribe", Tag: "link", Query: []string{"token"}, Serve: serveShowUnsubscribe},
+		{Name: Unsubscribe, Method: "POST", Path: "/v1/email/unsubscribe", Tag: "link", Query: []string{"token"}, Serve: serveUnsubscribe},
 		{Name: StreamWebSocket, Method: "GET", Path: "/v1/ws", Tag: "stream", Query: []string{"cursor", "app", "tenant", "user"}, Serve: serveStreamWebSocket},
 		{Name: StreamEvents, Method: "GET", Path: "/v1/sse", Tag: "stream", Query: []string{"cursor", "app", "tenant", "user"}, Serve: serveStreamEvents},
 		{Name: Poll, Method: "GET", Path: "/v1/poll", Tag: "stream", Query: []string{"cursor", "wait", "app", "tenant", "user"}, Serve: servePoll},

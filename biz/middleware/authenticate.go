@@ -12,17 +12,20 @@ import (
 	"github.com/belfry-gateway/belfry/internal/query"
 )
 
-// The tags of the routes that need credentials.
+// The routes' tags, which say who may call them.
 const (
 	tagBackend = "backend"
 	tagInbox   = "inbox"
+	tagApp     = "app"
 	tagStream  = "stream"
+	tagLink    = "link"
+	tagProbe   = "probe"
 )
 
 func (m *chain) authenticate(ctx context.Context, c *app.RequestContext) error {
 	call := CallOf(ctx)
 	tag := call.Route.Tag
-	if tag != tagBackend && tag != tagInbox && tag != tagStream {
+	if tag == tagLink || tag == tagProbe || call.Route == unmatched {
 		return nil
 	}
 	key := bearer(c)
@@ -64,6 +67,9 @@ func (m *chain) admitBackend(c *app.RequestContext, call *Call) error {
 	}
 	if err := agree("app", given.app, call.App.Name); err != nil {
 		return err
+	}
+	if call.Route.Tag == tagApp {
+		return nil
 	}
 	tenant, err := event.Tenant(call.App, given.tenant)
 	if err != nil {
@@ -109,7 +115,7 @@ func agree(parameter string, given *string, proven string) error {
 // refuseRevoked reads the store, so it comes after the limits. A stream needs
 // no such read, since its first page brings the answer.
 func (m *chain) refuseRevoked(ctx context.Context, _ *app.RequestContext) error {
-	if call := CallOf(ctx); call.Token != nil && call.Route.Tag == tagInbox {
+	if call := CallOf(ctx); call.Token != nil && call.Route.Tag != tagStream {
 		return m.Sessions.RefuseRevoked(ctx, call.Token)
 	}
 	return nil

@@ -33,6 +33,9 @@ type Handler interface {
 	Fail(ctx context.Context, c *app.RequestContext, err error)
 }
 
+// unmatched stands for the route of a request that has none.
+var unmatched = &router.Route{Name: "unmatched"}
+
 // step serves a request, or returns why not.
 type step func(ctx context.Context, c *app.RequestContext) error
 
@@ -53,7 +56,6 @@ func Mount(engine *route.Engine, handler Handler, options Options) {
 			engine.Handle(method, route.Path, steps...)
 		}
 	}
-	unmatched := &router.Route{Name: "unmatched"}
 	engine.NoRoute(m.around(unmatched, func(_ context.Context, c *app.RequestContext) error {
 		return errs.RouteNotFound.New("no route has the path %q", errs.Excerpt(string(c.Path())))
 	})...)

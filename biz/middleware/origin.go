@@ -22,20 +22,23 @@ var StreamHeaders = []string{RequestIDHeader, "Vary", allowOriginHeader, allowCr
 
 // checkOrigin lets through an origin that any app allows, so that a page can
 // read why its token failed. confirmOrigin narrows that once the app is known.
-func (m *chain) checkOrigin(_ context.Context, c *app.RequestContext) error {
+func (m *chain) checkOrigin(ctx context.Context, c *app.RequestContext) error {
 	origin := string(c.GetHeader("Origin"))
 	if origin == "" {
 		return nil
 	}
 	c.Header("Vary", "Origin")
 	if !auth.SameOrigin(origin, string(c.Host())) && !m.Auth.AnyAppAllowsOrigin(origin) {
+		if CallOf(ctx).Route.Tag == tagLink {
+			return nil // A mail program posts from anywhere, and the link's signature is the proof.
+		}
 		return refuseOrigin(origin)
 	}
 	c.Header(allowOriginHeader, origin)
 	c.Header(allowCredentialsHeader, "true")
 	c.Header(exposeHeadersHeader, "Retry-After, Idempotent-Replayed, "+RequestIDHeader)
 	if string(c.Method()) == http.MethodOptions {
-		c.Header("Access-Control-Allow-Methods", "GET, POST, PATCH, DELETE")
+		c.Header("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
 		allowed := "Authorization, Content-Type, Last-Event-ID, Idempotency-Key, Traceparent, Tracestate, " + RequestIDHeader
 		if asked := c.GetHeader("Access-Control-Request-Headers"); len(asked) > 0 {
 			// Tracing and monitoring scripts add headers of their own.

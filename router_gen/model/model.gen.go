@@ -122,6 +122,72 @@ func (e Receipt) Valid() bool {
 	}
 }
 
+// Defines values for RemovedReason.
+const (
+	RemovedReasonDeleted   RemovedReason = "deleted"
+	RemovedReasonExpired   RemovedReason = "expired"
+	RemovedReasonReplaced  RemovedReason = "replaced"
+	RemovedReasonRetracted RemovedReason = "retracted"
+)
+
+// Valid indicates whether the value is a known member of the RemovedReason enum.
+func (e RemovedReason) Valid() bool {
+	switch e {
+	case RemovedReasonDeleted:
+		return true
+	case RemovedReasonExpired:
+		return true
+	case RemovedReasonReplaced:
+		return true
+	case RemovedReasonRetracted:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Scope.
+const (
+	ScopeManage  Scope = "manage"
+	ScopePublish Scope = "publish"
+	ScopeRead    Scope = "read"
+)
+
+// Valid indicates whether the value is a known member of the Scope enum.
+func (e Scope) Valid() bool {
+	switch e {
+	case ScopeManage:
+		return true
+	case ScopePublish:
+		return true
+	case ScopeRead:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Via.
+const (
+	ViaEmail   Via = "email"
+	ViaPush    Via = "push"
+	ViaWebhook Via = "webhook"
+)
+
+// Valid indicates whether the value is a known member of the Via enum.
+func (e Via) Valid() bool {
+	switch e {
+	case ViaEmail:
+		return true
+	case ViaPush:
+		return true
+	case ViaWebhook:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ListInboxParamsStatus.
 const (
 	ListInboxParamsStatusAll      ListInboxParamsStatus = "all"
@@ -191,6 +257,20 @@ type Actor struct {
 type AuthenticatedFrame struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	Kind      string    `json:"kind"`
+}
+
+// Backlog defines model for Backlog.
+type Backlog struct {
+	Name string `json:"name"`
+
+	// OverdueSeconds How long the oldest has been due, or 0.
+	OverdueSeconds float64 `json:"overdue_seconds"`
+
+	// Retrying Of a channel's messages, those that have failed before.
+	Retrying int64 `json:"retrying,omitempty"`
+
+	// Waiting Counted up to 10,000.
+	Waiting int64 `json:"waiting"`
 }
 
 // Batch defines model for Batch.
@@ -263,6 +343,13 @@ type CloseFrame struct {
 	Retry  bool   `json:"retry"`
 }
 
+// ConnectionCounts defines model for ConnectionCounts.
+type ConnectionCounts struct {
+	Poll      int64 `json:"poll"`
+	Sse       int64 `json:"sse"`
+	Websocket int64 `json:"websocket"`
+}
+
 // Counts defines model for Counts.
 type Counts struct {
 	// Categories With `by=category`, each category that has an unread item.
@@ -313,6 +400,19 @@ type DeadLetterPage struct {
 // Delivery defines model for Delivery.
 type Delivery string
 
+// DigestWebhook What is posted for a step through `webhook` with `digest`.
+type DigestWebhook struct {
+	Data struct {
+		App    string `json:"app"`
+		Items  []Item `json:"items"`
+		Tenant string `json:"tenant"`
+		Total  int    `json:"total"`
+		User   string `json:"user"`
+	} `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
+}
+
 // Disconnect defines model for Disconnect.
 type Disconnect struct {
 	// Revoke Also refuses tokens whose `iat` is missing or not later than this second.
@@ -341,6 +441,18 @@ type ErrorEnvelope struct {
 	Error Error `json:"error"`
 }
 
+// EscalatedWebhook What is posted for a step through `webhook`.
+type EscalatedWebhook struct {
+	Data struct {
+		App    string `json:"app"`
+		Item   Item   `json:"item"`
+		Tenant string `json:"tenant"`
+		User   string `json:"user"`
+	} `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
+}
+
 // Escalation defines model for Escalation.
 type Escalation struct {
 	// After Example: 10m
@@ -358,11 +470,13 @@ type Event struct {
 	Category *string `json:"category,omitempty"`
 
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
-	Data      Payload     `json:"data,omitempty"`
-	DeliverAt *time.Time  `json:"deliver_at,omitempty"`
-	Delivery  *Delivery   `json:"delivery,omitempty"`
-	Escalate  *Escalation `json:"escalate,omitempty"`
-	Everyone  *bool       `json:"everyone,omitempty"`
+	Data      Payload    `json:"data,omitempty"`
+	DeliverAt *time.Time `json:"deliver_at,omitempty"`
+	Delivery  *Delivery  `json:"delivery,omitempty"`
+
+	// Escalate One webhook, or up to 4 steps. Without it, those of the event's category apply.
+	Escalate *Escalation `json:"escalate,omitempty"`
+	Everyone *bool       `json:"everyone,omitempty"`
 
 	// Except Users whom `topic` or `everyone` leaves out.
 	Except    *[]string  `json:"except,omitempty"`
@@ -413,6 +527,12 @@ type EventEdit struct {
 	URL       *string    `json:"url,omitempty"`
 }
 
+// EventPage defines model for EventPage.
+type EventPage struct {
+	Items []StoredEvent `json:"items"`
+	Next  *string       `json:"next"`
+}
+
 // EventReport defines model for EventReport.
 type EventReport struct {
 	Delivered int64  `json:"delivered"`
@@ -427,6 +547,9 @@ type EventReport struct {
 
 // EventStatus defines model for EventStatus.
 type EventStatus string
+
+// ExportRecord One line of an export. Its other fields depend on its kind.
+type ExportRecord = json.RawMessage
 
 // Frame Clients keep the cursor of any frame, and ignore kinds and fields that they do not know.
 type Frame = json.RawMessage
@@ -451,6 +574,81 @@ type HelloFrame struct {
 	Heartbeat float64 `json:"heartbeat"`
 	Kind      string  `json:"kind"`
 	Version   *int64  `json:"version,omitempty"`
+}
+
+// HistoryItem What became of one item. A time that was not recorded is absent.
+type HistoryItem struct {
+	Archived  bool       `json:"archived"`
+	Category  string     `json:"category,omitempty"`
+	ClickedAt *time.Time `json:"clicked_at,omitempty"`
+
+	// Delivered A client has acknowledged it.
+	Delivered bool   `json:"delivered"`
+	EventID   string `json:"event_id"`
+
+	// ID The item's id.
+	ID    string `json:"id"`
+	Muted bool   `json:"muted"`
+
+	// Reach Attempts to reach the user, oldest first.
+	Reach         []ReachAttempt `json:"reach"`
+	Read          bool           `json:"read"`
+	ReadAt        *time.Time     `json:"read_at,omitempty"`
+	RemovedAt     *time.Time     `json:"removed_at,omitempty"`
+	RemovedReason *RemovedReason `json:"removed_reason,omitempty"`
+	Seen          bool           `json:"seen"`
+	SeenAt        *time.Time     `json:"seen_at,omitempty"`
+	StoredAt      time.Time      `json:"stored_at"`
+
+	// Title While the event's content is kept.
+	Title string `json:"title,omitempty"`
+	Topic string `json:"topic,omitempty"`
+	Type  string `json:"type,omitempty"`
+}
+
+// HistoryPage defines model for HistoryPage.
+type HistoryPage struct {
+	Items []HistoryItem `json:"items"`
+	Next  *string       `json:"next"`
+}
+
+// Import defines model for Import.
+type Import struct {
+	Events []ImportedEvent `json:"events"`
+}
+
+// ImportedEvent A past notification. `null` counts as absent.
+type ImportedEvent struct {
+	Actions *[]ItemAction `json:"actions,omitempty"`
+
+	// Actor Who caused an event.
+	Actor    *Actor  `json:"actor,omitempty"`
+	Archived *bool   `json:"archived,omitempty"`
+	Body     *string `json:"body,omitempty"`
+	Category *string `json:"category,omitempty"`
+
+	// CreatedAt The items' time. By default now.
+	CreatedAt *time.Time `json:"created_at,omitempty"`
+
+	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
+	Data       Payload    `json:"data,omitempty"`
+	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
+	GroupTitle *string    `json:"group_title,omitempty"`
+
+	// ID Without it, `created_at` is required, and the id is derived from the event.
+	ID         *string    `json:"id,omitempty"`
+	Key        *string    `json:"key,omitempty"`
+	OccurredAt *time.Time `json:"occurred_at,omitempty"`
+
+	// Read Implies `seen`.
+	Read          *bool    `json:"read,omitempty"`
+	SchemaVersion *int64   `json:"schema_version,omitempty"`
+	Seen          *bool    `json:"seen,omitempty"`
+	Tenant        *string  `json:"tenant,omitempty"`
+	Title         *string  `json:"title,omitempty"`
+	Type          string   `json:"type"`
+	URL           *string  `json:"url,omitempty"`
+	Users         []string `json:"users"`
 }
 
 // InboxPage defines model for InboxPage.
@@ -523,6 +721,21 @@ type ItemAction struct {
 	URL   *string      `json:"url,omitempty"`
 }
 
+// KeyInfo defines model for KeyInfo.
+type KeyInfo struct {
+	App string `json:"app"`
+
+	// Channels Those that the app's steps may use.
+	Channels []Via `json:"channels"`
+
+	// Name A plain key is named by its place in the list, as in `api_keys[0]`.
+	Name string `json:"name"`
+
+	// RequireTenant The app has no default tenant.
+	RequireTenant bool    `json:"require_tenant"`
+	Scopes        []Scope `json:"scopes"`
+}
+
 // LiveEvent defines model for LiveEvent.
 type LiveEvent struct {
 	Actions *[]ItemAction `json:"actions,omitempty"`
@@ -575,7 +788,7 @@ type NotificationFrame struct {
 	// Replayed It was stored before this request began.
 	Replayed *bool `json:"replayed,omitempty"`
 
-	// Silent The item is muted, so alert nobody.
+	// Silent The item is muted or imported, so alert nobody.
 	Silent  *bool `json:"silent,omitempty"`
 	Version int64 `json:"version"`
 }
@@ -648,6 +861,12 @@ type Presence struct {
 	Users []UserPresence `json:"users"`
 }
 
+// Profile Where a user's e-mail goes. A user without an address gets none.
+type Profile struct {
+	Email string `json:"email,omitempty"`
+	Name  string `json:"name,omitempty"`
+}
+
 // PublishResult defines model for PublishResult.
 type PublishResult struct {
 	// Events On a dead letter's replay, how many events its message became.
@@ -660,6 +879,36 @@ type PublishResult struct {
 	Status     EventStatus `json:"status"`
 }
 
+// PushClick defines model for PushClick.
+type PushClick struct {
+	// Token The push message's `click`.
+	Token string `json:"token"`
+}
+
+// PushEndpoint defines model for PushEndpoint.
+type PushEndpoint struct {
+	Endpoint string `json:"endpoint"`
+}
+
+// PushKey defines model for PushKey.
+type PushKey struct {
+	// PublicKey The `applicationServerKey`, in base64url.
+	PublicKey string `json:"public_key"`
+}
+
+// PushSubscription A browser's `PushSubscription.toJSON()`.
+type PushSubscription struct {
+	Endpoint       string               `json:"endpoint"`
+	ExpirationTime *float64             `json:"expirationTime"`
+	Keys           PushSubscriptionKeys `json:"keys"`
+}
+
+// PushSubscriptionKeys defines model for PushSubscriptionKeys.
+type PushSubscriptionKeys struct {
+	Auth   string `json:"auth"`
+	P256Dh string `json:"p256dh"`
+}
+
 // QuietHours Times of day in `time_zone`, or in UTC without one.
 type QuietHours struct {
 	// From Example: 22:00
@@ -669,8 +918,22 @@ type QuietHours struct {
 	To string `json:"to"`
 }
 
+// ReachAttempt defines model for ReachAttempt.
+type ReachAttempt struct {
+	At time.Time `json:"at"`
+
+	// Outcome `sent`, or why not.
+	Outcome string `json:"outcome"`
+
+	// Via A channel. A step's default is `webhook`.
+	Via Via `json:"via"`
+}
+
 // Receipt defines model for Receipt.
 type Receipt string
+
+// RemovedReason defines model for RemovedReason.
+type RemovedReason string
 
 // ResetFrame defines model for ResetFrame.
 type ResetFrame struct {
@@ -679,6 +942,9 @@ type ResetFrame struct {
 	Reason  string `json:"reason"`
 	Version int64  `json:"version"`
 }
+
+// Scope defines model for Scope.
+type Scope string
 
 // Selection Exactly one of the two.
 type Selection struct {
@@ -698,6 +964,25 @@ type Snooze struct {
 	Until time.Time `json:"until"`
 }
 
+// SourceStats defines model for SourceStats.
+type SourceStats struct {
+	// Kind Example: kafka
+	Kind string `json:"kind"`
+
+	// Lag Entries that are not acknowledged yet.
+	Lag  int64  `json:"lag"`
+	Name string `json:"name"`
+
+	// OldestSeconds The age of the oldest of them.
+	OldestSeconds float64 `json:"oldest_seconds"`
+
+	// Readers The replicas that read it now.
+	Readers int `json:"readers"`
+
+	// Up Every replica can reach it.
+	Up bool `json:"up"`
+}
+
 // StateFrame defines model for StateFrame.
 type StateFrame struct {
 	Action  Action    `json:"action"`
@@ -707,6 +992,112 @@ type StateFrame struct {
 	Kind    string    `json:"kind"`
 	UpTo    *string   `json:"up_to,omitempty"`
 	Version int64     `json:"version"`
+}
+
+// StateWebhook What is posted when a user does one of the app's `webhook.events`.
+type StateWebhook struct {
+	Data struct {
+		// Action With `notification.chosen`.
+		Action   *string  `json:"action,omitempty"`
+		App      string   `json:"app"`
+		EventIds []string `json:"event_ids"`
+		Tenant   string   `json:"tenant"`
+		User     string   `json:"user"`
+
+		// Version The inbox's version after the change.
+		Version int64 `json:"version"`
+	} `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
+}
+
+// Stats defines model for Stats.
+type Stats struct {
+	App string    `json:"app"`
+	At  time.Time `json:"at"`
+
+	// Backlogs Work that waits in the store, such as `scheduled` and `queued` events.
+	Backlogs []Backlog `json:"backlogs"`
+
+	// Channels Messages that wait for each configured channel.
+	Channels    []Backlog        `json:"channels"`
+	Connections ConnectionCounts `json:"connections"`
+
+	// DeadLetters Those not replayed, counted up to 10,000.
+	DeadLetters int64 `json:"dead_letters"`
+
+	// Minutes The last 60 minutes, oldest first. The last is under way.
+	Minutes []StatsMinute `json:"minutes"`
+
+	// Replicas Those that are running.
+	Replicas int           `json:"replicas"`
+	Sources  []SourceStats `json:"sources"`
+}
+
+// StatsMinute defines model for StatsMinute.
+type StatsMinute struct {
+	// At The minute's start.
+	At time.Time `json:"at"`
+
+	// Connections Open connections at the minute's last count.
+	Connections int64 `json:"connections"`
+
+	// Events Events accepted, less repeats and imports.
+	Events int64 `json:"events"`
+}
+
+// Step Reaches a user whose item has not got as far as `unless` (by default `read`) in time.
+type Step struct {
+	// After From when the item was stored. It may be `0s`.
+	//
+	// Example: 1h
+	After string `json:"after"`
+
+	// Digest One message for all of the user's items that await such a step. The default for `email`, and not for `push`.
+	Digest *bool    `json:"digest,omitempty"`
+	Unless *Receipt `json:"unless,omitempty"`
+
+	// Via A channel. A step's default is `webhook`.
+	Via *Via `json:"via,omitempty"`
+}
+
+// Steps defines model for Steps.
+type Steps = []Step
+
+// StoredEvent An event as it is now. A retracted one has lost its content.
+type StoredEvent struct {
+	Actions *[]ItemAction `json:"actions,omitempty"`
+
+	// Actor Who caused an event.
+	Actor     *Actor    `json:"actor,omitempty"`
+	Body      string    `json:"body,omitempty"`
+	Category  string    `json:"category,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+
+	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
+	Data      Payload    `json:"data,omitempty"`
+	DeliverAt *time.Time `json:"deliver_at,omitempty"`
+	Everyone  bool       `json:"everyone,omitempty"`
+
+	// Except While it is scheduled or queued.
+	Except     []string   `json:"except,omitempty"`
+	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
+	GroupTitle string     `json:"group_title,omitempty"`
+	ID         string     `json:"id"`
+	Key        string     `json:"key,omitempty"`
+	OccurredAt *time.Time `json:"occurred_at,omitempty"`
+
+	// Recipients Absent where it is not known yet.
+	Recipients    *int64      `json:"recipients,omitempty"`
+	SchemaVersion int64       `json:"schema_version,omitempty"`
+	Status        EventStatus `json:"status"`
+	Title         string      `json:"title,omitempty"`
+	Topic         string      `json:"topic,omitempty"`
+	Type          string      `json:"type,omitempty"`
+	URL           string      `json:"url,omitempty"`
+
+	// Users While it is scheduled.
+	Users []string `json:"users,omitempty"`
 }
 
 // Switches defines model for Switches.
@@ -727,6 +1118,12 @@ type SyncedFrame struct {
 	Version int64  `json:"version"`
 }
 
+// TenantPage defines model for TenantPage.
+type TenantPage struct {
+	Next    *string  `json:"next"`
+	Tenants []string `json:"tenants"`
+}
+
 // TopicPage defines model for TopicPage.
 type TopicPage struct {
 	Next   *string  `json:"next"`
@@ -742,12 +1139,21 @@ type UpdatedFrame struct {
 	Version int64   `json:"version"`
 }
 
+// UserPage defines model for UserPage.
+type UserPage struct {
+	Next  *string  `json:"next"`
+	Users []string `json:"users"`
+}
+
 // UserPresence defines model for UserPresence.
 type UserPresence struct {
 	Connections int    `json:"connections"`
 	Online      bool   `json:"online"`
 	User        string `json:"user"`
 }
+
+// Via A channel. A step's default is `webhook`.
+type Via string
 
 // App defines model for App.
 type App = string
@@ -767,11 +1173,17 @@ type IdempotencyKey = string
 // Limit defines model for Limit.
 type Limit = int
 
+// LinkToken defines model for LinkToken.
+type LinkToken = string
+
 // Page defines model for Page.
 type Page = string
 
 // RequiredUser defines model for RequiredUser.
 type RequiredUser = string
+
+// Since defines model for Since.
+type Since = string
 
 // Tenant defines model for Tenant.
 type Tenant = string
@@ -787,6 +1199,9 @@ type Traceparent = string
 
 // Tracestate defines model for Tracestate.
 type Tracestate = string
+
+// Until defines model for Until.
+type Until = string
 
 // User defines model for User.
 type User = string
@@ -826,6 +1241,18 @@ type DeleteDeadLetterParams struct {
 type ReplayDeadLetterParams struct {
 	// Tenant Only this tenant's dead letters.
 	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+}
+
+// ShowUnsubscribeParams defines parameters for ShowUnsubscribe.
+type ShowUnsubscribeParams struct {
+	// Token The link's signed part, which is required.
+	Token *LinkToken `form:"token,omitempty" json:"token,omitempty"`
+}
+
+// UnsubscribeParams defines parameters for Unsubscribe.
+type UnsubscribeParams struct {
+	// Token The link's signed part, which is required.
+	Token *LinkToken `form:"token,omitempty" json:"token,omitempty"`
 }
 
 // RetractEventParams defines parameters for RetractEvent.
@@ -874,6 +1301,27 @@ type PublishBatchParams struct {
 
 	// Tracestate Goes with the `traceparent` header.
 	Tracestate *Tracestate `json:"tracestate,omitempty"`
+}
+
+// SearchEventsParams defines parameters for SearchEvents.
+type SearchEventsParams struct {
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// ID Only the event with this id.
+	ID     *string      `form:"id,omitempty" json:"id,omitempty"`
+	Type   *string      `form:"type,omitempty" json:"type,omitempty"`
+	Status *EventStatus `form:"status,omitempty" json:"status,omitempty"`
+
+	// Since Only from this time on.
+	Since *Since `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only before this time.
+	Until *Until `form:"until,omitempty" json:"until,omitempty"`
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Page The last reply's `next`.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
 }
 
 // ListInboxParams defines parameters for ListInbox.
@@ -1036,6 +1484,42 @@ type GetPresenceParams struct {
 	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
 }
 
+// GetPushKeyParams defines parameters for GetPushKey.
+type GetPushKeyParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
+// RemovePushSubscriptionParams defines parameters for RemovePushSubscription.
+type RemovePushSubscriptionParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
+// AddPushSubscriptionParams defines parameters for AddPushSubscription.
+type AddPushSubscriptionParams struct {
+	// App The app of a token that names none.
+	App *App `form:"app,omitempty" json:"app,omitempty"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User *User `form:"user,omitempty" json:"user,omitempty"`
+}
+
 // StreamEventsParams defines parameters for StreamEvents.
 type StreamEventsParams struct {
 	// Cursor Resumes after this cursor. None starts from now; `0` starts from the oldest thing retained.
@@ -1057,6 +1541,16 @@ type StreamEventsParams struct {
 // EraseTenantParams defines parameters for EraseTenant.
 type EraseTenantParams struct {
 	Tenant string `form:"tenant" json:"tenant"`
+}
+
+// ListTenantsParams defines parameters for ListTenants.
+type ListTenantsParams struct {
+	// Prefix Only names that start with this.
+	Prefix *string `form:"prefix,omitempty" json:"prefix,omitempty"`
+	Limit  *int    `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Page The last reply's `next`.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
 }
 
 // ListMembersParams defines parameters for ListMembers.
@@ -1087,8 +1581,65 @@ type EraseUserParams struct {
 	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
 }
 
+// ListUsersParams defines parameters for ListUsers.
+type ListUsersParams struct {
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// Prefix Only names that start with this.
+	Prefix *string `form:"prefix,omitempty" json:"prefix,omitempty"`
+	Limit  *int    `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Page The last reply's `next`.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+}
+
 // DisconnectUserParams defines parameters for DisconnectUser.
 type DisconnectUserParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+}
+
+// ExportUserParams defines parameters for ExportUser.
+type ExportUserParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+}
+
+// GetHistoryParams defines parameters for GetHistory.
+type GetHistoryParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant  *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+	EventID *string `form:"event_id,omitempty" json:"event_id,omitempty"`
+	Type    *string `form:"type,omitempty" json:"type,omitempty"`
+
+	// Since Only from this time on.
+	Since *Since `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until Only before this time.
+	Until *Until `form:"until,omitempty" json:"until,omitempty"`
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Page The last reply's `next`.
+	Page *Page `form:"page,omitempty" json:"page,omitempty"`
+}
+
+// GetProfileParams defines parameters for GetProfile.
+type GetProfileParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant *Tenant `form:"tenant,omitempty" json:"tenant,omitempty"`
+}
+
+// PutProfileParams defines parameters for PutProfile.
+type PutProfileParams struct {
 	User RequiredUser `form:"user" json:"user"`
 
 	// Tenant `default` if absent. With a token, it must agree with the token.
@@ -1134,6 +1685,9 @@ type PublishEventJSONRequestBody = Event
 // PublishBatchJSONRequestBody defines body for PublishBatch for application/json ContentType.
 type PublishBatchJSONRequestBody = Batch
 
+// ImportEventsJSONRequestBody defines body for ImportEvents for application/json ContentType.
+type ImportEventsJSONRequestBody = Import
+
 // AckInboxJSONRequestBody defines body for AckInbox for application/json ContentType.
 type AckInboxJSONRequestBody = Ack
 
@@ -1155,8 +1709,20 @@ type SnoozeItemsJSONRequestBody = Snooze
 // ActOnInboxJSONRequestBody defines body for ActOnInbox for application/json ContentType.
 type ActOnInboxJSONRequestBody = Selection
 
+// ClickPushJSONRequestBody defines body for ClickPush for application/json ContentType.
+type ClickPushJSONRequestBody = PushClick
+
+// RemovePushSubscriptionJSONRequestBody defines body for RemovePushSubscription for application/json ContentType.
+type RemovePushSubscriptionJSONRequestBody = PushEndpoint
+
+// AddPushSubscriptionJSONRequestBody defines body for AddPushSubscription for application/json ContentType.
+type AddPushSubscriptionJSONRequestBody = PushSubscription
+
 // ChangeMembersJSONRequestBody defines body for ChangeMembers for application/json ContentType.
 type ChangeMembersJSONRequestBody = MemberChange
 
 // DisconnectUserJSONRequestBody defines body for DisconnectUser for application/json ContentType.
 type DisconnectUserJSONRequestBody = Disconnect
+
+// PutProfileJSONRequestBody defines body for PutProfile for application/json ContentType.
+type PutProfileJSONRequestBody = Profile

@@ -130,6 +130,72 @@ func (e Receipt) Valid() bool {
 	}
 }
 
+// Defines values for RemovedReason.
+const (
+	RemovedReasonDeleted   RemovedReason = "deleted"
+	RemovedReasonExpired   RemovedReason = "expired"
+	RemovedReasonReplaced  RemovedReason = "replaced"
+	RemovedReasonRetracted RemovedReason = "retracted"
+)
+
+// Valid indicates whether the value is a known member of the RemovedReason enum.
+func (e RemovedReason) Valid() bool {
+	switch e {
+	case RemovedReasonDeleted:
+		return true
+	case RemovedReasonExpired:
+		return true
+	case RemovedReasonReplaced:
+		return true
+	case RemovedReasonRetracted:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Scope.
+const (
+	ScopeManage  Scope = "manage"
+	ScopePublish Scope = "publish"
+	ScopeRead    Scope = "read"
+)
+
+// Valid indicates whether the value is a known member of the Scope enum.
+func (e Scope) Valid() bool {
+	switch e {
+	case ScopeManage:
+		return true
+	case ScopePublish:
+		return true
+	case ScopeRead:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Via.
+const (
+	ViaEmail   Via = "email"
+	ViaPush    Via = "push"
+	ViaWebhook Via = "webhook"
+)
+
+// Valid indicates whether the value is a known member of the Via enum.
+func (e Via) Valid() bool {
+	switch e {
+	case ViaEmail:
+		return true
+	case ViaPush:
+		return true
+	case ViaWebhook:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ListInboxParamsStatus.
 const (
 	ListInboxParamsStatusAll      ListInboxParamsStatus = "all"
@@ -199,6 +265,20 @@ type Actor struct {
 type AuthenticatedFrame struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	Kind      string    `json:"kind"`
+}
+
+// Backlog defines model for Backlog.
+type Backlog struct {
+	Name string `json:"name"`
+
+	// OverdueSeconds How long the oldest has been due, or 0.
+	OverdueSeconds float64 `json:"overdue_seconds"`
+
+	// Retrying Of a channel's messages, those that have failed before.
+	Retrying int64 `json:"retrying,omitempty,omitzero"`
+
+	// Waiting Counted up to 10,000.
+	Waiting int64 `json:"waiting"`
 }
 
 // Batch defines model for Batch.
@@ -271,6 +351,13 @@ type CloseFrame struct {
 	Retry  bool   `json:"retry"`
 }
 
+// ConnectionCounts defines model for ConnectionCounts.
+type ConnectionCounts struct {
+	Poll      int64 `json:"poll"`
+	Sse       int64 `json:"sse"`
+	Websocket int64 `json:"websocket"`
+}
+
 // Counts defines model for Counts.
 type Counts struct {
 	// Categories With `by=category`, each category that has an unread item.
@@ -321,6 +408,19 @@ type DeadLetterPage struct {
 // Delivery defines model for Delivery.
 type Delivery string
 
+// DigestWebhook What is posted for a step through `webhook` with `digest`.
+type DigestWebhook struct {
+	Data struct {
+		App    string `json:"app"`
+		Items  []Item `json:"items"`
+		Tenant string `json:"tenant"`
+		Total  int    `json:"total"`
+		User   string `json:"user"`
+	} `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
+}
+
 // Disconnect defines model for Disconnect.
 type Disconnect struct {
 	// Revoke Also refuses tokens whose `iat` is missing or not later than this second.
@@ -349,11 +449,16 @@ type ErrorEnvelope struct {
 	Error Error `json:"error"`
 }
 
-// Escalation defines model for Escalation.
-type Escalation struct {
-	// After Example: 10m
-	After  string  `json:"after"`
-	Unless Receipt `json:"unless,omitempty,omitzero"`
+// EscalatedWebhook What is posted for a step through `webhook`.
+type EscalatedWebhook struct {
+	Data struct {
+		App    string `json:"app"`
+		Item   Item   `json:"item"`
+		Tenant string `json:"tenant"`
+		User   string `json:"user"`
+	} `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
 }
 
 // Event Exactly one of `users`, `topic` and `everyone` names the recipients. `null` counts as absent.
@@ -366,11 +471,13 @@ type Event struct {
 	Category string `json:"category,omitempty,omitzero"`
 
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
-	Data      Payload    `json:"data,omitempty,omitzero"`
-	DeliverAt time.Time  `json:"deliver_at,omitempty,omitzero"`
-	Delivery  Delivery   `json:"delivery,omitempty,omitzero"`
-	Escalate  Escalation `json:"escalate,omitempty,omitzero"`
-	Everyone  bool       `json:"everyone,omitempty,omitzero"`
+	Data      Payload   `json:"data,omitempty,omitzero"`
+	DeliverAt time.Time `json:"deliver_at,omitempty,omitzero"`
+	Delivery  Delivery  `json:"delivery,omitempty,omitzero"`
+
+	// Escalate One webhook, or up to 4 steps. Without it, those of the event's category apply.
+	Escalate Escalation `json:"escalate,omitempty,omitzero"`
+	Everyone bool       `json:"everyone,omitempty,omitzero"`
 
 	// Except Users whom `topic` or `everyone` leaves out.
 	Except    []string  `json:"except,omitempty,omitzero"`
@@ -421,6 +528,12 @@ type EventEdit struct {
 	URL       string    `json:"url,omitempty,omitzero"`
 }
 
+// EventPage defines model for EventPage.
+type EventPage struct {
+	Items []StoredEvent `json:"items"`
+	Next  string        `json:"next"`
+}
+
 // EventReport defines model for EventReport.
 type EventReport struct {
 	Delivered int64  `json:"delivered"`
@@ -435,6 +548,9 @@ type EventReport struct {
 
 // EventStatus defines model for EventStatus.
 type EventStatus string
+
+// ExportRecord One line of an export. Its other fields depend on its kind.
+type ExportRecord = json.RawMessage
 
 // Frame Clients keep the cursor of any frame, and ignore kinds and fields that they do not know.
 type Frame = json.RawMessage
@@ -459,6 +575,81 @@ type HelloFrame struct {
 	Heartbeat float64 `json:"heartbeat"`
 	Kind      string  `json:"kind"`
 	Version   int64   `json:"version,omitempty,omitzero"`
+}
+
+// HistoryItem What became of one item. A time that was not recorded is absent.
+type HistoryItem struct {
+	Archived  bool      `json:"archived"`
+	Category  string    `json:"category,omitempty,omitzero"`
+	ClickedAt time.Time `json:"clicked_at,omitempty,omitzero"`
+
+	// Delivered A client has acknowledged it.
+	Delivered bool   `json:"delivered"`
+	EventID   string `json:"event_id"`
+
+	// ID The item's id.
+	ID    string `json:"id"`
+	Muted bool   `json:"muted"`
+
+	// Reach Attempts to reach the user, oldest first.
+	Reach         []ReachAttempt `json:"reach"`
+	Read          bool           `json:"read"`
+	ReadAt        time.Time      `json:"read_at,omitempty,omitzero"`
+	RemovedAt     time.Time      `json:"removed_at,omitempty,omitzero"`
+	RemovedReason RemovedReason  `json:"removed_reason,omitempty,omitzero"`
+	Seen          bool           `json:"seen"`
+	SeenAt        time.Time      `json:"seen_at,omitempty,omitzero"`
+	StoredAt      time.Time      `json:"stored_at"`
+
+	// Title While the event's content is kept.
+	Title string `json:"title,omitempty,omitzero"`
+	Topic string `json:"topic,omitempty,omitzero"`
+	Type  string `json:"type,omitempty,omitzero"`
+}
+
+// HistoryPage defines model for HistoryPage.
+type HistoryPage struct {
+	Items []HistoryItem `json:"items"`
+	Next  string        `json:"next"`
+}
+
+// Import defines model for Import.
+type Import struct {
+	Events []ImportedEvent `json:"events"`
+}
+
+// ImportedEvent A past notification. `null` counts as absent.
+type ImportedEvent struct {
+	Actions []ItemAction `json:"actions,omitempty,omitzero"`
+
+	// Actor Who caused an event.
+	Actor    Actor  `json:"actor,omitempty,omitzero"`
+	Archived bool   `json:"archived,omitempty,omitzero"`
+	Body     string `json:"body,omitempty,omitzero"`
+	Category string `json:"category,omitempty,omitzero"`
+
+	// CreatedAt The items' time. By default now.
+	CreatedAt time.Time `json:"created_at,omitempty,omitzero"`
+
+	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
+	Data       Payload   `json:"data,omitempty,omitzero"`
+	ExpiresAt  time.Time `json:"expires_at,omitempty,omitzero"`
+	GroupTitle string    `json:"group_title,omitempty,omitzero"`
+
+	// ID Without it, `created_at` is required, and the id is derived from the event.
+	ID         string    `json:"id,omitempty,omitzero"`
+	Key        string    `json:"key,omitempty,omitzero"`
+	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
+
+	// Read Implies `seen`.
+	Read          bool     `json:"read,omitempty,omitzero"`
+	SchemaVersion int64    `json:"schema_version,omitempty,omitzero"`
+	Seen          bool     `json:"seen,omitempty,omitzero"`
+	Tenant        string   `json:"tenant,omitempty,omitzero"`
+	Title         string   `json:"title,omitempty,omitzero"`
+	Type          string   `json:"type"`
+	URL           string   `json:"url,omitempty,omitzero"`
+	Users         []string `json:"users"`
 }
 
 // InboxPage defines model for InboxPage.
@@ -531,6 +722,21 @@ type ItemAction struct {
 	URL   string      `json:"url,omitempty,omitzero"`
 }
 
+// KeyInfo defines model for KeyInfo.
+type KeyInfo struct {
+	App string `json:"app"`
+
+	// Channels Those that the app's steps may use.
+	Channels []Via `json:"channels"`
+
+	// Name A plain key is named by its place in the list, as in `api_keys[0]`.
+	Name string `json:"name"`
+
+	// RequireTenant The app has no default tenant.
+	RequireTenant bool    `json:"require_tenant"`
+	Scopes        []Scope `json:"scopes"`
+}
+
 // LiveEvent defines model for LiveEvent.
 type LiveEvent struct {
 	Actions []ItemAction `json:"actions,omitempty,omitzero"`
@@ -583,7 +789,7 @@ type NotificationFrame struct {
 	// Replayed It was stored before this request began.
 	Replayed bool `json:"replayed,omitempty,omitzero"`
 
-	// Silent The item is muted, so alert nobody.
+	// Silent The item is muted or imported, so alert nobody.
 	Silent  bool  `json:"silent,omitempty,omitzero"`
 	Version int64 `json:"version"`
 }
@@ -656,6 +862,12 @@ type Presence struct {
 	Users []UserPresence `json:"users"`
 }
 
+// Profile Where a user's e-mail goes. A user without an address gets none.
+type Profile struct {
+	Email string `json:"email,omitempty,omitzero"`
+	Name  string `json:"name,omitempty,omitzero"`
+}
+
 // PublishResult defines model for PublishResult.
 type PublishResult struct {
 	// Events On a dead letter's replay, how many events its message became.
@@ -668,6 +880,36 @@ type PublishResult struct {
 	Status     EventStatus `json:"status"`
 }
 
+// PushClick defines model for PushClick.
+type PushClick struct {
+	// Token The push message's `click`.
+	Token string `json:"token"`
+}
+
+// PushEndpoint defines model for PushEndpoint.
+type PushEndpoint struct {
+	Endpoint string `json:"endpoint"`
+}
+
+// PushKey defines model for PushKey.
+type PushKey struct {
+	// PublicKey The `applicationServerKey`, in base64url.
+	PublicKey string `json:"public_key"`
+}
+
+// PushSubscription A browser's `PushSubscription.toJSON()`.
+type PushSubscription struct {
+	Endpoint       string               `json:"endpoint"`
+	ExpirationTime float64              `json:"expirationTime,omitzero"`
+	Keys           PushSubscriptionKeys `json:"keys"`
+}
+
+// PushSubscriptionKeys defines model for PushSubscriptionKeys.
+type PushSubscriptionKeys struct {
+	Auth   string `json:"auth"`
+	P256Dh string `json:"p256dh"`
+}
+
 // QuietHours Times of day in `time_zone`, or in UTC without one.
 type QuietHours struct {
 	// From Example: 22:00
@@ -677,8 +919,22 @@ type QuietHours struct {
 	To string `json:"to"`
 }
 
+// ReachAttempt defines model for ReachAttempt.
+type ReachAttempt struct {
+	At time.Time `json:"at"`
+
+	// Outcome `sent`, or why not.
+	Outcome string `json:"outcome"`
+
+	// Via A channel. A step's default is `webhook`.
+	Via Via `json:"via"`
+}
+
 // Receipt defines model for Receipt.
 type Receipt string
+
+// RemovedReason defines model for RemovedReason.
+type RemovedReason string
 
 // ResetFrame defines model for ResetFrame.
 type ResetFrame struct {
@@ -687,6 +943,9 @@ type ResetFrame struct {
 	Reason  string `json:"reason"`
 	Version int64  `json:"version"`
 }
+
+// Scope defines model for Scope.
+type Scope string
 
 // Selection Exactly one of the two.
 type Selection struct {
@@ -706,6 +965,25 @@ type Snooze struct {
 	Until time.Time `json:"until"`
 }
 
+// SourceStats defines model for SourceStats.
+type SourceStats struct {
+	// Kind Example: kafka
+	Kind string `json:"kind"`
+
+	// Lag Entries that are not acknowledged yet.
+	Lag  int64  `json:"lag"`
+	Name string `json:"name"`
+
+	// OldestSeconds The age of the oldest of them.
+	OldestSeconds float64 `json:"oldest_seconds"`
+
+	// Readers The replicas that read it now.
+	Readers int `json:"readers"`
+
+	// Up Every replica can reach it.
+	Up bool `json:"up"`
+}
+
 // StateFrame defines model for StateFrame.
 type StateFrame struct {
 	Action  Action   `json:"action"`
@@ -715,6 +993,112 @@ type StateFrame struct {
 	Kind    string   `json:"kind"`
 	UpTo    string   `json:"up_to,omitempty,omitzero"`
 	Version int64    `json:"version"`
+}
+
+// StateWebhook What is posted when a user does one of the app's `webhook.events`.
+type StateWebhook struct {
+	Data struct {
+		// Action With `notification.chosen`.
+		Action   string   `json:"action,omitempty,omitzero"`
+		App      string   `json:"app"`
+		EventIds []string `json:"event_ids"`
+		Tenant   string   `json:"tenant"`
+		User     string   `json:"user"`
+
+		// Version The inbox's version after the change.
+		Version int64 `json:"version"`
+	} `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
+}
+
+// Stats defines model for Stats.
+type Stats struct {
+	App string    `json:"app"`
+	At  time.Time `json:"at"`
+
+	// Backlogs Work that waits in the store, such as `scheduled` and `queued` events.
+	Backlogs []Backlog `json:"backlogs"`
+
+	// Channels Messages that wait for each configured channel.
+	Channels    []Backlog        `json:"channels"`
+	Connections ConnectionCounts `json:"connections"`
+
+	// DeadLetters Those not replayed, counted up to 10,000.
+	DeadLetters int64 `json:"dead_letters"`
+
+	// Minutes The last 60 minutes, oldest first. The last is under way.
+	Minutes []StatsMinute `json:"minutes"`
+
+	// Replicas Those that are running.
+	Replicas int           `json:"replicas"`
+	Sources  []SourceStats `json:"sources"`
+}
+
+// StatsMinute defines model for StatsMinute.
+type StatsMinute struct {
+	// At The minute's start.
+	At time.Time `json:"at"`
+
+	// Connections Open connections at the minute's last count.
+	Connections int64 `json:"connections"`
+
+	// Events Events accepted, less repeats and imports.
+	Events int64 `json:"events"`
+}
+
+// Step Reaches a user whose item has not got as far as `unless` (by default `read`) in time.
+type Step struct {
+	// After From when the item was stored. It may be `0s`.
+	//
+	// Example: 1h
+	After string `json:"after"`
+
+	// Digest One message for all of the user's items that await such a step. The default for `email`, and not for `push`.
+	Digest *bool   `json:"digest,omitempty"`
+	Unless Receipt `json:"unless,omitempty,omitzero"`
+
+	// Via A channel. A step's default is `webhook`.
+	Via Via `json:"via,omitempty,omitzero"`
+}
+
+// Steps defines model for Steps.
+type Steps = []Step
+
+// StoredEvent An event as it is now. A retracted one has lost its content.
+type StoredEvent struct {
+	Actions []ItemAction `json:"actions,omitempty,omitzero"`
+
+	// Actor Who caused an event.
+	Actor     Actor     `json:"actor,omitempty,omitzero"`
+	Body      string    `json:"body,omitempty,omitzero"`
+	Category  string    `json:"category,omitempty,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+
+	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
+	Data      Payload   `json:"data,omitempty,omitzero"`
+	DeliverAt time.Time `json:"deliver_at,omitempty,omitzero"`
+	Everyone  bool      `json:"everyone,omitempty,omitzero"`
+
+	// Except While it is scheduled or queued.
+	Except     []string  `json:"except,omitempty,omitzero"`
+	ExpiresAt  time.Time `json:"expires_at,omitempty,omitzero"`
+	GroupTitle string    `json:"group_title,omitempty,omitzero"`
+	ID         string    `json:"id"`
+	Key        string    `json:"key,omitempty,omitzero"`
+	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
+
+	// Recipients Absent where it is not known yet.
+	Recipients    int64       `json:"recipients,omitempty,omitzero"`
+	SchemaVersion int64       `json:"schema_version,omitempty,omitzero"`
+	Status        EventStatus `json:"status"`
+	Title         string      `json:"title,omitempty,omitzero"`
+	Topic         string      `json:"topic,omitempty,omitzero"`
+	Type          string      `json:"type,omitempty,omitzero"`
+	URL           string      `json:"url,omitempty,omitzero"`
+
+	// Users While it is scheduled.
+	Users []string `json:"users,omitempty,omitzero"`
 }
 
 // Switches defines model for Switches.
@@ -735,6 +1119,12 @@ type SyncedFrame struct {
 	Version int64  `json:"version"`
 }
 
+// TenantPage defines model for TenantPage.
+type TenantPage struct {
+	Next    string   `json:"next"`
+	Tenants []string `json:"tenants"`
+}
+
 // TopicPage defines model for TopicPage.
 type TopicPage struct {
 	Next   string   `json:"next"`
@@ -750,12 +1140,21 @@ type UpdatedFrame struct {
 	Version int64  `json:"version"`
 }
 
+// UserPage defines model for UserPage.
+type UserPage struct {
+	Next  string   `json:"next"`
+	Users []string `json:"users"`
+}
+
 // UserPresence defines model for UserPresence.
 type UserPresence struct {
 	Connections int    `json:"connections"`
 	Online      bool   `json:"online"`
 	User        string `json:"user"`
 }
+
+// Via A channel. A step's default is `webhook`.
+type Via string
 
 // App defines model for App.
 type App = string
@@ -775,11 +1174,17 @@ type IdempotencyKey = string
 // Limit defines model for Limit.
 type Limit = int
 
+// LinkToken defines model for LinkToken.
+type LinkToken = string
+
 // Page defines model for Page.
 type Page = string
 
 // RequiredUser defines model for RequiredUser.
 type RequiredUser = string
+
+// Since defines model for Since.
+type Since = string
 
 // Tenant defines model for Tenant.
 type Tenant = string
@@ -795,6 +1200,9 @@ type Traceparent = string
 
 // Tracestate defines model for Tracestate.
 type Tracestate = string
+
+// Until defines model for Until.
+type Until = string
 
 // User defines model for User.
 type User = string
@@ -882,6 +1290,27 @@ type PublishBatchParams struct {
 
 	// Tracestate Goes with the `traceparent` header.
 	Tracestate Tracestate `json:"tracestate,omitempty,omitzero"`
+}
+
+// SearchEventsParams defines parameters for SearchEvents.
+type SearchEventsParams struct {
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// ID Only the event with this id.
+	ID     string      `form:"id,omitempty" json:"id,omitempty,omitzero"`
+	Type   string      `form:"type,omitempty" json:"type,omitempty,omitzero"`
+	Status EventStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
+
+	// Since Only from this time on.
+	Since Since `form:"since,omitempty" json:"since,omitempty,omitzero"`
+
+	// Until Only before this time.
+	Until Until `form:"until,omitempty" json:"until,omitempty,omitzero"`
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Page The last reply's `next`.
+	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
 }
 
 // ListInboxParams defines parameters for ListInbox.
@@ -1026,6 +1455,42 @@ type GetPresenceParams struct {
 	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
 }
 
+// GetPushKeyParams defines parameters for GetPushKey.
+type GetPushKeyParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
+// RemovePushSubscriptionParams defines parameters for RemovePushSubscription.
+type RemovePushSubscriptionParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
+// AddPushSubscriptionParams defines parameters for AddPushSubscription.
+type AddPushSubscriptionParams struct {
+	// App The app of a token that names none.
+	App App `form:"app,omitempty" json:"app,omitempty,omitzero"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// User Required with an API key. With a token, it must agree with the token.
+	User User `form:"user,omitempty" json:"user,omitempty,omitzero"`
+}
+
 // StreamEventsParams defines parameters for StreamEvents.
 type StreamEventsParams struct {
 	// Cursor Resumes after this cursor. None starts from now; `0` starts from the oldest thing retained.
@@ -1047,6 +1512,16 @@ type StreamEventsParams struct {
 // EraseTenantParams defines parameters for EraseTenant.
 type EraseTenantParams struct {
 	Tenant string `form:"tenant" json:"tenant"`
+}
+
+// ListTenantsParams defines parameters for ListTenants.
+type ListTenantsParams struct {
+	// Prefix Only names that start with this.
+	Prefix string `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
+	Limit  int    `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Page The last reply's `next`.
+	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
 }
 
 // ListMembersParams defines parameters for ListMembers.
@@ -1077,8 +1552,65 @@ type EraseUserParams struct {
 	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
 }
 
+// ListUsersParams defines parameters for ListUsers.
+type ListUsersParams struct {
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// Prefix Only names that start with this.
+	Prefix string `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
+	Limit  int    `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Page The last reply's `next`.
+	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
+}
+
 // DisconnectUserParams defines parameters for DisconnectUser.
 type DisconnectUserParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+}
+
+// ExportUserParams defines parameters for ExportUser.
+type ExportUserParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+}
+
+// GetHistoryParams defines parameters for GetHistory.
+type GetHistoryParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant  Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+	EventID string `form:"event_id,omitempty" json:"event_id,omitempty,omitzero"`
+	Type    string `form:"type,omitempty" json:"type,omitempty,omitzero"`
+
+	// Since Only from this time on.
+	Since Since `form:"since,omitempty" json:"since,omitempty,omitzero"`
+
+	// Until Only before this time.
+	Until Until `form:"until,omitempty" json:"until,omitempty,omitzero"`
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Page The last reply's `next`.
+	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
+}
+
+// GetProfileParams defines parameters for GetProfile.
+type GetProfileParams struct {
+	User RequiredUser `form:"user" json:"user"`
+
+	// Tenant `default` if absent. With a token, it must agree with the token.
+	Tenant Tenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+}
+
+// PutProfileParams defines parameters for PutProfile.
+type PutProfileParams struct {
 	User RequiredUser `form:"user" json:"user"`
 
 	// Tenant `default` if absent. With a token, it must agree with the token.
@@ -1109,6 +1641,9 @@ type PublishEventJSONRequestBody = Event
 // PublishBatchJSONRequestBody defines body for PublishBatch for application/json ContentType.
 type PublishBatchJSONRequestBody = Batch
 
+// ImportEventsJSONRequestBody defines body for ImportEvents for application/json ContentType.
+type ImportEventsJSONRequestBody = Import
+
 // AckInboxJSONRequestBody defines body for AckInbox for application/json ContentType.
 type AckInboxJSONRequestBody = Ack
 
@@ -1130,11 +1665,20 @@ type SnoozeItemsJSONRequestBody = Snooze
 // ActOnInboxJSONRequestBody defines body for ActOnInbox for application/json ContentType.
 type ActOnInboxJSONRequestBody = Selection
 
+// RemovePushSubscriptionJSONRequestBody defines body for RemovePushSubscription for application/json ContentType.
+type RemovePushSubscriptionJSONRequestBody = PushEndpoint
+
+// AddPushSubscriptionJSONRequestBody defines body for AddPushSubscription for application/json ContentType.
+type AddPushSubscriptionJSONRequestBody = PushSubscription
+
 // ChangeMembersJSONRequestBody defines body for ChangeMembers for application/json ContentType.
 type ChangeMembersJSONRequestBody = MemberChange
 
 // DisconnectUserJSONRequestBody defines body for DisconnectUser for application/json ContentType.
 type DisconnectUserJSONRequestBody = Disconnect
+
+// PutProfileJSONRequestBody defines body for PutProfile for application/json ContentType.
+type PutProfileJSONRequestBody = Profile
 
 // RequestEditorFn is the function signature for the RequestEditor callback function
 type RequestEditorFn func(ctx context.Context, req *http.Request) error
@@ -1300,6 +1844,33 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/events/batch (the `PublishBatch` operationId).
 	PublishBatch(ctx context.Context, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ImportEventsWithBody Stores up to 1,000 past notifications with their times and state. Safe to repeat.
+	//
+	// Nobody is alerted, and nothing escalates. Items take their place as they
+	// arrive, so send the oldest first. The body may also be the array alone.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
+	ImportEventsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ImportEvents Stores up to 1,000 past notifications with their times and state. Safe to repeat.
+	//
+	// Nobody is alerted, and nothing escalates. Items take their place as they
+	// arrive, so send the oldest first. The body may also be the array alone.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
+	ImportEvents(ctx context.Context, body ImportEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SearchEvents Lists a tenant's durable events with their content, newest first.
+	//
+	// A page reads a bounded number of rows, so it may be short, or empty, and still have `next`.
+	//
+	// Corresponds with GET /v1/events/search (the `SearchEvents` operationId).
+	SearchEvents(ctx context.Context, params *SearchEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListInbox Lists items, newest first, with the cursor that continues the same snapshot.
 	//
 	// Corresponds with GET /v1/inbox (the `ListInbox` operationId).
@@ -1410,20 +1981,74 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/inbox/{action} (the `ActOnInbox` operationId).
 	ActOnInbox(ctx context.Context, action Action, params *ActOnInboxParams, body ActOnInboxJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetKey Says whose API key this is, and what it may do.
+	//
+	// Corresponds with GET /v1/key (the `GetKey` operationId).
+	GetKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetPresence Counts users' open connections across all replicas.
 	//
 	// Corresponds with GET /v1/presence (the `GetPresence` operationId).
 	GetPresence(ctx context.Context, params *GetPresenceParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPushKey Returns the key with which a browser subscribes to Web Push.
+	//
+	// Corresponds with GET /v1/push/key (the `GetPushKey` operationId).
+	GetPushKey(ctx context.Context, params *GetPushKeyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RemovePushSubscriptionWithBody Ends a browser's subscription. Safe to repeat.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with DELETE /v1/push/subscriptions (the `RemovePushSubscription` operationId).
+	RemovePushSubscriptionWithBody(ctx context.Context, params *RemovePushSubscriptionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RemovePushSubscription Ends a browser's subscription. Safe to repeat.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with DELETE /v1/push/subscriptions (the `RemovePushSubscription` operationId).
+	RemovePushSubscription(ctx context.Context, params *RemovePushSubscriptionParams, body RemovePushSubscriptionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddPushSubscriptionWithBody Has the user's push messages sent to a browser.
+	//
+	// An inbox keeps its newest 10. An endpoint belongs to one user of an app, so a
+	// second user takes it over. It must match the app's `push.allowed_origins`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/push/subscriptions (the `AddPushSubscription` operationId).
+	AddPushSubscriptionWithBody(ctx context.Context, params *AddPushSubscriptionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddPushSubscription Has the user's push messages sent to a browser.
+	//
+	// An inbox keeps its newest 10. An endpoint belongs to one user of an app, so a
+	// second user takes it over. It must match the app's `push.allowed_origins`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/push/subscriptions (the `AddPushSubscription` operationId).
+	AddPushSubscription(ctx context.Context, params *AddPushSubscriptionParams, body AddPushSubscriptionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StreamEvents Streams a Frame per unnamed server-sent event.
 	//
 	// Corresponds with GET /v1/sse (the `StreamEvents` operationId).
 	StreamEvents(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetStats Reports the app's traffic and backlogs, across all replicas.
+	//
+	// Corresponds with GET /v1/stats (the `GetStats` operationId).
+	GetStats(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// EraseTenant Erases all that is held for a tenant, except revocations.
 	//
 	// Corresponds with DELETE /v1/tenants (the `EraseTenant` operationId).
 	EraseTenant(ctx context.Context, params *EraseTenantParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListTenants Lists the app's tenants.
+	//
+	// Corresponds with GET /v1/tenants (the `ListTenants` operationId).
+	ListTenants(ctx context.Context, params *ListTenantsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListMembers Lists a topic's members.
 	//
@@ -1449,6 +2074,11 @@ type ClientInterface interface {
 	// Corresponds with DELETE /v1/users (the `EraseUser` operationId).
 	EraseUser(ctx context.Context, params *EraseUserParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListUsers Lists a tenant's users who have an inbox.
+	//
+	// Corresponds with GET /v1/users (the `ListUsers` operationId).
+	ListUsers(ctx context.Context, params *ListUsersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DisconnectUserWithBody Closes a user's connections everywhere, and may revoke the user's tokens.
 	//
 	// Takes any type of body and a specified content type.
@@ -1462,6 +2092,35 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/users/disconnect (the `DisconnectUser` operationId).
 	DisconnectUser(ctx context.Context, params *DisconnectUserParams, body DisconnectUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExportUser Streams all that is held about a user.
+	//
+	// Corresponds with GET /v1/users/export (the `ExportUser` operationId).
+	ExportUser(ctx context.Context, params *ExportUserParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetHistory Lists what became of a user's items, newest first, gone ones included.
+	//
+	// Corresponds with GET /v1/users/history (the `GetHistory` operationId).
+	GetHistory(ctx context.Context, params *GetHistoryParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetProfile Returns a user's e-mail address and name.
+	//
+	// Corresponds with GET /v1/users/profile (the `GetProfile` operationId).
+	GetProfile(ctx context.Context, params *GetProfileParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutProfileWithBody Replaces a user's e-mail address and name.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/users/profile (the `PutProfile` operationId).
+	PutProfileWithBody(ctx context.Context, params *PutProfileParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutProfile Replaces a user's e-mail address and name.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/users/profile (the `PutProfile` operationId).
+	PutProfile(ctx context.Context, params *PutProfileParams, body PutProfileJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListUserTopics Lists the topics of which a user is a member.
 	//
@@ -1669,6 +2328,63 @@ func (c *Client) PublishBatchWithBody(ctx context.Context, params *PublishBatchP
 // Corresponds with POST /v1/events/batch (the `PublishBatch` operationId).
 func (c *Client) PublishBatch(ctx context.Context, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishBatchRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ImportEventsWithBody Stores up to 1,000 past notifications with their times and state. Safe to repeat.
+//
+// Nobody is alerted, and nothing escalates. Items take their place as they
+// arrive, so send the oldest first. The body may also be the array alone.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
+func (c *Client) ImportEventsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportEventsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ImportEvents Stores up to 1,000 past notifications with their times and state. Safe to repeat.
+//
+// Nobody is alerted, and nothing escalates. Items take their place as they
+// arrive, so send the oldest first. The body may also be the array alone.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
+func (c *Client) ImportEvents(ctx context.Context, body ImportEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportEventsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SearchEvents Lists a tenant's durable events with their content, newest first.
+//
+// A page reads a bounded number of rows, so it may be short, or empty, and still have `next`.
+//
+// Corresponds with GET /v1/events/search (the `SearchEvents` operationId).
+func (c *Client) SearchEvents(ctx context.Context, params *SearchEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSearchEventsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -1949,11 +2665,115 @@ func (c *Client) ActOnInbox(ctx context.Context, action Action, params *ActOnInb
 	return c.Client.Do(req)
 }
 
+// GetKey Says whose API key this is, and what it may do.
+//
+// Corresponds with GET /v1/key (the `GetKey` operationId).
+func (c *Client) GetKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetKeyRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetPresence Counts users' open connections across all replicas.
 //
 // Corresponds with GET /v1/presence (the `GetPresence` operationId).
 func (c *Client) GetPresence(ctx context.Context, params *GetPresenceParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetPresenceRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPushKey Returns the key with which a browser subscribes to Web Push.
+//
+// Corresponds with GET /v1/push/key (the `GetPushKey` operationId).
+func (c *Client) GetPushKey(ctx context.Context, params *GetPushKeyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPushKeyRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RemovePushSubscriptionWithBody Ends a browser's subscription. Safe to repeat.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with DELETE /v1/push/subscriptions (the `RemovePushSubscription` operationId).
+func (c *Client) RemovePushSubscriptionWithBody(ctx context.Context, params *RemovePushSubscriptionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRemovePushSubscriptionRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RemovePushSubscription Ends a browser's subscription. Safe to repeat.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with DELETE /v1/push/subscriptions (the `RemovePushSubscription` operationId).
+func (c *Client) RemovePushSubscription(ctx context.Context, params *RemovePushSubscriptionParams, body RemovePushSubscriptionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRemovePushSubscriptionRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddPushSubscriptionWithBody Has the user's push messages sent to a browser.
+//
+// An inbox keeps its newest 10. An endpoint belongs to one user of an app, so a
+// second user takes it over. It must match the app's `push.allowed_origins`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/push/subscriptions (the `AddPushSubscription` operationId).
+func (c *Client) AddPushSubscriptionWithBody(ctx context.Context, params *AddPushSubscriptionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddPushSubscriptionRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddPushSubscription Has the user's push messages sent to a browser.
+//
+// An inbox keeps its newest 10. An endpoint belongs to one user of an app, so a
+// second user takes it over. It must match the app's `push.allowed_origins`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/push/subscriptions (the `AddPushSubscription` operationId).
+func (c *Client) AddPushSubscription(ctx context.Context, params *AddPushSubscriptionParams, body AddPushSubscriptionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddPushSubscriptionRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1979,11 +2799,41 @@ func (c *Client) StreamEvents(ctx context.Context, params *StreamEventsParams, r
 	return c.Client.Do(req)
 }
 
+// GetStats Reports the app's traffic and backlogs, across all replicas.
+//
+// Corresponds with GET /v1/stats (the `GetStats` operationId).
+func (c *Client) GetStats(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStatsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // EraseTenant Erases all that is held for a tenant, except revocations.
 //
 // Corresponds with DELETE /v1/tenants (the `EraseTenant` operationId).
 func (c *Client) EraseTenant(ctx context.Context, params *EraseTenantParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewEraseTenantRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListTenants Lists the app's tenants.
+//
+// Corresponds with GET /v1/tenants (the `ListTenants` operationId).
+func (c *Client) ListTenants(ctx context.Context, params *ListTenantsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListTenantsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2058,6 +2908,21 @@ func (c *Client) EraseUser(ctx context.Context, params *EraseUserParams, reqEdit
 	return c.Client.Do(req)
 }
 
+// ListUsers Lists a tenant's users who have an inbox.
+//
+// Corresponds with GET /v1/users (the `ListUsers` operationId).
+func (c *Client) ListUsers(ctx context.Context, params *ListUsersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListUsersRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // DisconnectUserWithBody Closes a user's connections everywhere, and may revoke the user's tokens.
 //
 // Takes any type of body and a specified content type.
@@ -2082,6 +2947,85 @@ func (c *Client) DisconnectUserWithBody(ctx context.Context, params *DisconnectU
 // Corresponds with POST /v1/users/disconnect (the `DisconnectUser` operationId).
 func (c *Client) DisconnectUser(ctx context.Context, params *DisconnectUserParams, body DisconnectUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewDisconnectUserRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExportUser Streams all that is held about a user.
+//
+// Corresponds with GET /v1/users/export (the `ExportUser` operationId).
+func (c *Client) ExportUser(ctx context.Context, params *ExportUserParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportUserRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetHistory Lists what became of a user's items, newest first, gone ones included.
+//
+// Corresponds with GET /v1/users/history (the `GetHistory` operationId).
+func (c *Client) GetHistory(ctx context.Context, params *GetHistoryParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetHistoryRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetProfile Returns a user's e-mail address and name.
+//
+// Corresponds with GET /v1/users/profile (the `GetProfile` operationId).
+func (c *Client) GetProfile(ctx context.Context, params *GetProfileParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetProfileRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutProfileWithBody Replaces a user's e-mail address and name.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/users/profile (the `PutProfile` operationId).
+func (c *Client) PutProfileWithBody(ctx context.Context, params *PutProfileParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutProfileRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutProfile Replaces a user's e-mail address and name.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/users/profile (the `PutProfile` operationId).
+func (c *Client) PutProfile(ctx context.Context, params *PutProfileParams, body PutProfileJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutProfileRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2632,6 +3576,152 @@ func NewPublishBatchRequestWithBody(server string, params *PublishBatchParams, c
 
 		req.Header.Set("tracestate", headerParam2)
 
+	}
+
+	return req, nil
+}
+
+// NewImportEventsRequest calls the generic ImportEvents builder with application/json body
+func NewImportEventsRequest(server string, body ImportEventsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewImportEventsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewImportEventsRequestWithBody constructs an http.Request for the ImportEvents method, with any body, and a specified content type
+func NewImportEventsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/events/import"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewSearchEventsRequest constructs an http.Request for the SearchEvents method
+func NewSearchEventsRequest(server string, params *SearchEventsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/events/search"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until", params.Until, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil
@@ -3403,6 +4493,33 @@ func NewActOnInboxRequestWithBody(server string, action Action, params *ActOnInb
 	return req, nil
 }
 
+// NewGetKeyRequest constructs an http.Request for the GetKey method
+func NewGetKeyRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/key"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetPresenceRequest constructs an http.Request for the GetPresence method
 func NewGetPresenceRequest(server string, params *GetPresenceParams) (*http.Request, error) {
 	var err error
@@ -3461,6 +4578,230 @@ func NewGetPresenceRequest(server string, params *GetPresenceParams) (*http.Requ
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewGetPushKeyRequest constructs an http.Request for the GetPushKey method
+func NewGetPushKeyRequest(server string, params *GetPushKeyParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/push/key"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRemovePushSubscriptionRequest calls the generic RemovePushSubscription builder with application/json body
+func NewRemovePushSubscriptionRequest(server string, params *RemovePushSubscriptionParams, body RemovePushSubscriptionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRemovePushSubscriptionRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewRemovePushSubscriptionRequestWithBody constructs an http.Request for the RemovePushSubscription method, with any body, and a specified content type
+func NewRemovePushSubscriptionRequestWithBody(server string, params *RemovePushSubscriptionParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/push/subscriptions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewAddPushSubscriptionRequest calls the generic AddPushSubscription builder with application/json body
+func NewAddPushSubscriptionRequest(server string, params *AddPushSubscriptionParams, body AddPushSubscriptionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAddPushSubscriptionRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewAddPushSubscriptionRequestWithBody constructs an http.Request for the AddPushSubscription method, with any body, and a specified content type
+func NewAddPushSubscriptionRequestWithBody(server string, params *AddPushSubscriptionParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/push/subscriptions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -3552,6 +4893,33 @@ func NewStreamEventsRequest(server string, params *StreamEventsParams) (*http.Re
 	return req, nil
 }
 
+// NewGetStatsRequest constructs an http.Request for the GetStats method
+func NewGetStatsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stats"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewEraseTenantRequest constructs an http.Request for the EraseTenant method
 func NewEraseTenantRequest(server string, params *EraseTenantParams) (*http.Request, error) {
 	var err error
@@ -3595,6 +4963,72 @@ func NewEraseTenantRequest(server string, params *EraseTenantParams) (*http.Requ
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListTenantsRequest constructs an http.Request for the ListTenants method
+func NewListTenantsRequest(server string, params *ListTenantsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tenants"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prefix", params.Prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -3805,6 +5239,80 @@ func NewEraseUserRequest(server string, params *EraseUserParams) (*http.Request,
 	return req, nil
 }
 
+// NewListUsersRequest constructs an http.Request for the ListUsers method
+func NewListUsersRequest(server string, params *ListUsersParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prefix", params.Prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewDisconnectUserRequest calls the generic DisconnectUser builder with application/json body
 func NewDisconnectUserRequest(server string, params *DisconnectUserParams, body DisconnectUserJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -3867,6 +5375,299 @@ func NewDisconnectUserRequestWithBody(server string, params *DisconnectUserParam
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewExportUserRequest constructs an http.Request for the ExportUser method
+func NewExportUserRequest(server string, params *ExportUserParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users/export"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetHistoryRequest constructs an http.Request for the GetHistory method
+func NewGetHistoryRequest(server string, params *GetHistoryParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users/history"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "event_id", params.EventID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until", params.Until, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "page", params.Page, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetProfileRequest constructs an http.Request for the GetProfile method
+func NewGetProfileRequest(server string, params *GetProfileParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users/profile"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPutProfileRequest calls the generic PutProfile builder with application/json body
+func NewPutProfileRequest(server string, params *PutProfileParams, body PutProfileJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPutProfileRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewPutProfileRequestWithBody constructs an http.Request for the PutProfile method, with any body, and a specified content type
+func NewPutProfileRequestWithBody(server string, params *PutProfileParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users/profile"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tenant", params.Tenant, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}

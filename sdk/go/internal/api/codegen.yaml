@@ -9,7 +9,9 @@ compatibility:
 output-options:
   skip-prune: true
   name-normalizer: ToCamelCaseWithInitialisms
-  exclude-tags: [probe]
+  exclude-tags: [probe, link]
+  # It is written by hand, since it stands for a list of steps too.
+  exclude-schemas: [Escalation]
   exclude-operation-ids: [StreamWebSocket, Poll]
   prefer-skip-optional-pointer: true
   prefer-skip-optional-pointer-with-omitzero: true

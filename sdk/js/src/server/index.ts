@@ -10,6 +10,8 @@ export {
   Publisher,
   type PublishResult,
   type Scope,
+  type Step,
+  type SteppedEvent,
   type Topic,
 } from "./publisher.js";
 export { signToken, type TokenOptions } from "./token.js";

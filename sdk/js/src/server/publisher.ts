@@ -16,7 +16,7 @@ export interface NewActor {
 }
 
 /** An event as the API takes it. A time may be a `Date`, and a user or a tenant an integer. */
-export type NewEvent = Omit<Schemas["Event"], Time | "users" | "except" | "tenant" | "actor" | "actions"> & {
+export type NewEvent = Omit<Schemas["Event"], Time | "users" | "except" | "tenant" | "actor" | "actions" | "escalate"> & {
   [Field in Time]?: string | Date;
 } & {
   users?: readonly Name[];
@@ -24,7 +24,13 @@ export type NewEvent = Omit<Schemas["Event"], Time | "users" | "except" | "tenan
   tenant?: Name;
   actor?: NewActor;
   actions?: readonly Schemas["ItemAction"][];
+  escalate?: Schemas["Escalation"];
 };
+
+export type Step = Schemas["Step"];
+
+/** An event whose `escalate` may be a list of up to 4 steps. */
+export type SteppedEvent = Omit<NewEvent, "escalate"> & { escalate?: Schemas["Escalation"] | readonly Step[] };
 
 /** An absent field stays as it is, and an empty string, object or array removes it. */
 export type EventEdit = Pick<NewEvent, keyof Schemas["EventEdit"]>;
@@ -82,7 +88,7 @@ export class Publisher {
    * Sends an event, with a random id if it has none, so that retries store it once.
    * A live event has no such guard, and is sent again only if it certainly was not delivered.
    */
-  async publish(event: NewEvent): Promise<PublishResult> {
+  async publish(event: SteppedEvent): Promise<PublishResult> {
     const id = event.id || randomUUID();
     const body = JSON.stringify({
       ...event,
