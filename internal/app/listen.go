@@ -13,6 +13,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/handler"
 	"github.com/belfry-gateway/belfry/biz/middleware"
 	"github.com/belfry-gateway/belfry/internal/budget"
+	"github.com/belfry-gateway/belfry/internal/console"
 	"github.com/belfry-gateway/belfry/internal/httpd"
 	"github.com/belfry-gateway/belfry/internal/routine"
 	"github.com/belfry-gateway/belfry/internal/sdkbundle"
@@ -80,6 +81,13 @@ func (g *gateway) mountRoutes() {
 	script := g.public.Adapt(sdkbundle.Handler())
 	g.public.Engine.GET(sdkbundle.Path, script)
 	g.public.Engine.HEAD(sdkbundle.Path, script)
+	if g.cfg.Console {
+		files := g.public.Adapt(console.Handler(g.options.DevPage != nil))
+		for _, path := range []string{console.Path, console.Path + "/*file"} {
+			g.public.Engine.GET(path, files)
+			g.public.Engine.HEAD(path, files)
+		}
+	}
 	if g.options.DevPage != nil {
 		page := g.public.Adapt(g.options.DevPage)
 		g.public.Engine.GET("/", page)

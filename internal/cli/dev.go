@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/console"
 	"github.com/belfry-gateway/belfry/internal/devpage"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -60,7 +61,7 @@ func (c devCommand) Run(ctx context.Context, system *System) error {
 	announced := false
 	ready := func(public, admin string) {
 		url := baseURL(public, cfg.TLS)
-		if err := errors.Join(dir.announce(url, app), system.printf("%s", banner(system.program(), url, admin, cfg.DataDir, app))); err != nil {
+		if err := errors.Join(dir.announce(url, app), system.printf("%s", banner(system.program(), url, admin, cfg, app))); err != nil {
 			log.Warn("could not tell others where the gateway is", "error", err)
 		}
 		announced = true
@@ -105,6 +106,7 @@ func nextFreePort(ctx context.Context, taken, reserved string) string {
 
 func devDefaults(ctx context.Context, system *System) *config.Config {
 	cfg := config.Default()
+	cfg.Console = true
 	cfg.Drain = 500 * time.Millisecond
 	if isTerminal(system.Stderr) {
 		cfg.Log.Format = "text"
@@ -155,7 +157,11 @@ func baseURL(address string, tls config.TLS) string {
 	return "http://" + address
 }
 
-func banner(program, url, admin, dataDir string, app *config.App) string {
+func banner(program, url, admin string, cfg *config.Config, app *config.App) string {
+	consoleURL := "off"
+	if cfg.Console {
+		consoleURL = url + console.Path + "/"
+	}
 	tenant := ""
 	if app.RequireTenant {
 		tenant = `"tenant":"` + identity.DefaultTenant + `",`
@@ -166,6 +172,7 @@ Belfry is running at %[1]s
 
   API key     %[2]s
   JWT secret  %[3]s
+  Console     %[10]s
   Metrics     http://%[4]s/metrics
   Data        %[5]s
 
@@ -180,8 +187,8 @@ In this directory, these need no flags:
   %[9]s token
 
 Ctrl-C stops the gateway.
-`, url, app.APIKeys[0], app.JWT.Secrets[0], admin, dataDir,
-		shellWord(url+"/v1/events"), shellWord("Authorization: Bearer "+app.APIKeys[0]), shellWord(event), program)
+`, url, app.APIKeys[0], app.JWT.Secrets[0], admin, cfg.DataDir,
+		shellWord(url+"/v1/events"), shellWord("Authorization: Bearer "+app.APIKeys[0]), shellWord(event), program, consoleURL)
 }
 
 func shellWord(text string) string {

@@ -11,6 +11,8 @@ type Config struct {
 	Listen      string `yaml:"listen"`
 	AdminListen string `yaml:"admin_listen"`
 	TLS         TLS    `yaml:"tls"`
+	// Console serves the operator console on the public listener.
+	Console bool `yaml:"console"`
 	// Drain is the time over which a shutdown spreads its closes.
 	Drain time.Duration `yaml:"drain"`
 	Log   Log           `yaml:"log"`

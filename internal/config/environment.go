@@ -17,6 +17,7 @@ var variables = []variable{
 	{"BELFRY_ADMIN_LISTEN", "admin_listen"},
 	{"BELFRY_TLS_CERT_FILE", "tls.cert_file"},
 	{"BELFRY_TLS_KEY_FILE", "tls.key_file"},
+	{"BELFRY_CONSOLE", "console"},
 	{"BELFRY_DRAIN", "drain"},
 	{"BELFRY_LOG_LEVEL", "log.level"},
 	{"BELFRY_LOG_FORMAT", "log.format"},
