@@ -17,7 +17,12 @@ type Background struct {
 	// own, WebhookWorkers on each replica.
 	Webhooks    WebhookSender
 	WebhookApps []string
-	// FirstRetry (5 s) doubles with each failed post, until RetryFor (24 h) has
+	// Routes send what steps ask for. For an app in WebhookApps, Webhooks still
+	// posts the single items, and the app's route by ViaWebhook all else.
+	Routes []Route
+	// Policy, unless nil, has a say in every step. An Escalation ignores it.
+	Policy Policy
+	// FirstRetry (5 s) doubles with each failed attempt, until RetryFor (24 h) has
 	// passed since the first attempt.
 	FirstRetry time.Duration
 	RetryFor   time.Duration

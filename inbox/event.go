@@ -57,8 +57,10 @@ type Event struct {
 	// Import is set only beside Users. DeliverAt and the escalation are then ignored.
 	Import *Import
 
-	DeliverAt   time.Time
-	Escalation  *Escalation
+	DeliverAt  time.Time
+	Escalation *Escalation
+	// Steps, up to MaxSteps, are never set beside an Escalation.
+	Steps       []Step
 	Traceparent string
 	// Tracestate is set only beside a Traceparent.
 	Tracestate  string

@@ -16,6 +16,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/breaker"
 	"github.com/belfry-gateway/belfry/internal/config"
 )
 
@@ -23,15 +24,13 @@ import (
 // the connection can be used again.
 const maxReplyBytes = 64 << 10
 
-const longestAskedPause = time.Hour
-
 // destination is one app's endpoint.
 type destination struct {
 	url     string
 	signers atomic.Pointer[[]*standardwebhooks.Webhook]
 	client  *http.Client
 	slots   chan struct{}
-	breaker breaker
+	breaker breaker.Breaker
 }
 
 func newDestination(cfg config.Webhook) (*destination, error) {
@@ -76,23 +75,7 @@ func (d *destination) post(ctx context.Context, hook *inbox.Webhook) (status int
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxReplyBytes) // the status is the answer
-	return response.StatusCode, askedPause(response.Header), nil
-}
-
-// askedPause reads Retry-After, as seconds or as a date on the destination's own clock.
-func askedPause(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	// Past its range ParseUint gives the largest number, and 0 for what is no number.
-	seconds, _ := strconv.ParseUint(value, 10, 32)
-	pause := time.Duration(seconds) * time.Second
-	if at, err := http.ParseTime(value); err == nil {
-		now, err := http.ParseTime(header.Get("Date"))
-		if err != nil {
-			now = time.Now()
-		}
-		pause = at.Sub(now)
-	}
-	return min(max(pause, 0), longestAskedPause)
+	return response.StatusCode, breaker.RetryAfter(response.Header), nil
 }
 
 func (d *destination) request(ctx context.Context, hook *inbox.Webhook) (*http.Request, error) {

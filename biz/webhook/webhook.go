@@ -78,7 +78,7 @@ func (s *Sender) Send(ctx context.Context, hook *inbox.Webhook) inbox.WebhookRes
 	case <-ctx.Done():
 		return inbox.WebhookResult{Err: ctx.Err(), Postponed: true}
 	}
-	if wait, cause := d.breaker.admit(); cause != nil {
+	if wait, cause := d.breaker.Admit(); cause != nil {
 		s.metrics.count(app, outcomePostponed)
 		return inbox.WebhookResult{Err: fmt.Errorf("the destination keeps failing: %w", cause), Postponed: true, RetryAfter: wait}
 	}
@@ -97,10 +97,10 @@ func (s *Sender) Send(ctx context.Context, hook *inbox.Webhook) inbox.WebhookRes
 	s.metrics.count(app, result)
 	// A destination that refuses one post, or whose code fails on it, is alive, and may well take the next.
 	if result != outcomeFailed || status == http.StatusInternalServerError {
-		if d.breaker.succeeded() {
+		if d.breaker.Succeeded() {
 			s.log.Info("a webhook destination is back", "app", app)
 		}
-	} else if d.breaker.failed(err, retryAfter) {
+	} else if d.breaker.Failed(err, retryAfter) {
 		s.log.Warn("a webhook destination keeps failing, so posts to it are postponed", "app", app, "error", err)
 	}
 	if err == nil {

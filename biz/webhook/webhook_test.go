@@ -20,6 +20,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/breaker"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -86,7 +87,7 @@ func TestThePostVerifiesUnderEitherSecret(t *testing.T) {
 }
 
 func TestOnlyASickDestinationOpensTheBreaker(t *testing.T) {
-	const sends = 2 * failuresToOpen
+	const sends = 2 * breaker.FailuresToOpen
 	for status, want := range map[int]outcome{
 		307: outcomeRefused, 400: outcomeRefused, 410: outcomeRefused, 408: outcomeFailed, 429: outcomeFailed, 503: outcomeFailed,
 	} {
@@ -101,7 +102,7 @@ func TestOnlyASickDestinationOpensTheBreaker(t *testing.T) {
 				t.Fatalf("status %d gave %v", status, err)
 			}
 		}
-		wantPosts := map[outcome]int{outcomeRefused: sends, outcomeFailed: failuresToOpen}[want]
+		wantPosts := map[outcome]int{outcomeRefused: sends, outcomeFailed: breaker.FailuresToOpen}[want]
 		if int(posts.Load()) != wantPosts {
 			t.Errorf("status %d: %d posts, want %d", status, posts.Load(), wantPosts)
 		}
@@ -111,7 +112,7 @@ func TestOnlyASickDestinationOpensTheBreaker(t *testing.T) {
 }
 
 func TestPostsThatADestinationsCodeFailsOnDelayNoOther(t *testing.T) {
-	const failing = 2 * failuresToOpen
+	const failing = 2 * breaker.FailuresToOpen
 	var posts atomic.Int64
 	sender := newSender(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		if posts.Add(1) <= failing {
@@ -182,11 +183,11 @@ func TestAHangingDestinationIsBoundedSparedAndTakenBack(t *testing.T) {
 			t.Fatalf("the posts took %v", time.Since(started))
 		}
 		expectOutcomes(t, sender, outcomeFailed, inbox.WebhookWorkers)
-		if got := sender.Send(t.Context(), hookOf("shop")); !got.Postponed || got.RetryAfter != trialInterval {
+		if got := sender.Send(t.Context(), hookOf("shop")); !got.Postponed || got.RetryAfter != breaker.TrialInterval {
 			t.Fatalf("an open breaker gave %+v", got)
 		}
 
-		time.Sleep(trialInterval)
+		time.Sleep(breaker.TrialInterval)
 		sendMany(t.Context(), 10)
 		if sending.Wait(); shop.posts.Load() != inbox.WebhookWorkers+1 {
 			t.Fatalf("%d posts, want one trial after the first %d", shop.posts.Load(), inbox.WebhookWorkers)
@@ -204,7 +205,7 @@ func TestAHangingDestinationIsBoundedSparedAndTakenBack(t *testing.T) {
 func TestACallerThatGivesUpDoesNotOpenTheBreaker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sender, shop := stalledShop(t)
-		for range failuresToOpen {
+		for range breaker.FailuresToOpen {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 			err := sender.Send(ctx, hookOf("shop")).Err
 			if cancel(); !errors.Is(err, context.DeadlineExceeded) {
@@ -257,7 +258,7 @@ func TestAnOpenBreakerWaitsAsTold(t *testing.T) {
 		w.Header().Set("Retry-After", "3600")
 		w.WriteHeader(http.StatusTooManyRequests)
 	}))
-	for range failuresToOpen {
+	for range breaker.FailuresToOpen {
 		sender.Send(t.Context(), hookOf("shop"))
 	}
 	if got := sender.Send(t.Context(), hookOf("shop")); !got.Postponed || got.RetryAfter < 50*time.Minute {
