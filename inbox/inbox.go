@@ -63,6 +63,7 @@ type Store interface {
 	Actor
 	Responder
 	Preferrer
+	Contacts
 	Acker
 	Editor
 	Reporter

@@ -28,6 +28,7 @@ var leadingColumns = map[string]string{
 	"belfry_recipients_pkey": "(event = ", "belfry_tasks_turn": "(tenant = ", "belfry_tasks_due": "((queue || ''::text) = ",
 	"belfry_tasks_revisit": "(event = ", "belfry_events_turn": "(tenant = ", "belfry_plans_turn": "(tenant = ",
 	"belfry_dead_letter_users_pkey": "(digest = ", "belfry_tasks_snooze": "((inbox + 0) = ",
+	"belfry_subscriptions_pkey": "(inbox = ",
 }
 
 // faults lists the steps whose cost would grow with a table, or as a square.

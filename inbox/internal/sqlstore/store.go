@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/contacts"
 	"github.com/belfry-gateway/belfry/inbox/internal/escalate"
 	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
 	"github.com/belfry-gateway/belfry/inbox/internal/letters"
@@ -26,7 +27,7 @@ const defaultTimeout = 5 * time.Second
 
 // Statements returns the shared statements by name.
 func Statements() map[string]string {
-	return sqldb.ParseStatements(ledger.SQL, tasks.SQL, spread.SQL, removal.SQL, letters.SQL, escalate.SQL)
+	return sqldb.ParseStatements(ledger.SQL, tasks.SQL, spread.SQL, removal.SQL, letters.SQL, escalate.SQL, contacts.SQL)
 }
 
 // Options are the settings that every database shares. Each may be zero.
@@ -55,9 +56,10 @@ type (
 		inbox.Memberships
 		inbox.Revoker
 	}
-	editorPart  = inbox.Editor
-	eraserPart  = inbox.Eraser
-	lettersPart = inbox.DeadLetters
+	editorPart   = inbox.Editor
+	eraserPart   = inbox.Eraser
+	lettersPart  = inbox.DeadLetters
+	contactsPart = inbox.Contacts
 )
 
 // Store implements the interfaces of package inbox on a database.
@@ -66,6 +68,7 @@ type Store struct {
 	editorPart
 	eraserPart
 	lettersPart
+	contactsPart
 
 	db      *sqldb.Client
 	ledger  *ledger.Store
@@ -86,8 +89,8 @@ func New(database sqldb.Database, options Options) *Store {
 	remover := removal.Store{DB: db, Ledger: books, OnErase: options.OnErase}
 	return &Store{
 		ledgerPart: books, editorPart: spread.Store{Ledger: books}, eraserPart: remover,
-		lettersPart: letters.Store{DB: db, Repost: escalate.Repost},
-		db:          db, ledger: books, removal: remover, river: options.River,
+		lettersPart: letters.Store{DB: db, Repost: escalate.Repost}, contactsPart: contacts.Store{DB: db},
+		db: db, ledger: books, removal: remover, river: options.River,
 	}
 }
 
