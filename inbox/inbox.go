@@ -64,6 +64,7 @@ type Store interface {
 	Responder
 	Preferrer
 	Contacts
+	Linker
 	Acker
 	Editor
 	Reporter

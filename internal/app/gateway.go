@@ -25,6 +25,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/httpd"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/link"
 	"github.com/belfry-gateway/belfry/internal/ratelimit"
 	"github.com/belfry-gateway/belfry/internal/routine"
 	"github.com/belfry-gateway/belfry/presence"
@@ -49,6 +50,7 @@ type gateway struct {
 	presence  presence.Tracker
 	announcer *announce.Announcer
 	store     inbox.Store
+	links     *link.Signer
 	sessions  *session.Sessions
 	hub       *conn.Hub
 	maps      *translate.Maps

@@ -16,6 +16,7 @@ import (
 	"github.com/belfry-gateway/belfry/inbox/postgres"
 	"github.com/belfry-gateway/belfry/inbox/sqlite"
 	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/link"
 	"github.com/belfry-gateway/belfry/internal/pgurl"
 	"github.com/belfry-gateway/belfry/internal/redisclient"
 	"github.com/belfry-gateway/belfry/internal/routine"
@@ -77,6 +78,11 @@ func (g *gateway) openStore(ctx context.Context) (err error) {
 		return fmt.Errorf("postgres.url (BELFRY_POSTGRES_URL): %w", err)
 	}
 	g.hold(g.store.Close)
+	key, err := g.store.LinkKey(ctx)
+	if err != nil {
+		return fmt.Errorf("read the key that signs links: %w", err)
+	}
+	g.links = link.NewSigner(g.cfg.PublicURL, key)
 	return nil
 }
 

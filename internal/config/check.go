@@ -19,6 +19,7 @@ func (l *loader) check(cfg *Config, purpose Purpose) {
 	l.checkNumbers(cfg)
 	l.checkListeners(cfg)
 	l.checkTLS(cfg.TLS)
+	l.checkBaseURL("public_url", cfg.PublicURL)
 	l.checkChoice("log.level", &cfg.Log.Level, "debug", "info", "warn", "error")
 	l.checkChoice("log.format", &cfg.Log.Format, "json", "text")
 	l.checkChoice("connections.cap_policy", &cfg.Connections.CapPolicy, CapReject, CapEvict)
@@ -142,6 +143,14 @@ func (l *loader) checkRedisURL(key, text string) {
 
 func (l *loader) checkHTTPURL(key, text string) {
 	l.checkURL(key, text, "https://example.com/path", "http", "https")
+}
+
+// checkBaseURL is for a URL that users see, with something appended.
+func (l *loader) checkBaseURL(key, text string) {
+	l.checkHTTPURL(key, text)
+	if parsed, err := url.Parse(text); err == nil && (parsed.User != nil || strings.ContainsAny(text, "?#<> ")) {
+		l.fail(key, "must have no user, query, fragment or space, since links start with it")
+	}
 }
 
 // checkURL never quotes the URL or the parser's error, which may hold a password.

@@ -13,6 +13,8 @@ type Config struct {
 	TLS         TLS    `yaml:"tls"`
 	// Console serves the operator console on the public listener.
 	Console bool `yaml:"console"`
+	// PublicURL is where users reach Listen. Links to Belfry start with it.
+	PublicURL string `yaml:"public_url"`
 	// Drain is the time over which a shutdown spreads its closes.
 	Drain time.Duration `yaml:"drain"`
 	Log   Log           `yaml:"log"`

@@ -15,6 +15,7 @@ type variable struct{ name, key string }
 var variables = []variable{
 	{"BELFRY_LISTEN", "listen"},
 	{"BELFRY_ADMIN_LISTEN", "admin_listen"},
+	{"BELFRY_PUBLIC_URL", "public_url"},
 	{"BELFRY_TLS_CERT_FILE", "tls.cert_file"},
 	{"BELFRY_TLS_KEY_FILE", "tls.key_file"},
 	{"BELFRY_CONSOLE", "console"},

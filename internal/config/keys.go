@@ -71,7 +71,7 @@ func show(key string, value reflect.Value) string {
 		}
 		return strings.Join(v, ", ")
 	case string:
-		if v != "" && strings.HasSuffix(key, "url") {
+		if v != "" && strings.HasSuffix(key, "url") && key != "public_url" && !strings.HasSuffix(key, ".site_url") {
 			return showURL(v)
 		}
 		if v != "" && (strings.HasSuffix(key, ".password") || strings.HasSuffix(key, ".token")) {

@@ -55,13 +55,27 @@ func (s *Store) Preferences(ctx context.Context, id identity.Inbox) (preferences
 
 // PatchPreferences implements inbox.Preferrer.
 func (s *Store) PatchPreferences(ctx context.Context, id identity.Inbox, patch []byte, check func(*inbox.Preferences) error) (inbox.Preferences, error) {
+	return s.patchPreferences(ctx, id, patch, check, true)
+}
+
+// PatchExistingPreferences implements inbox.Linker.
+func (s *Store) PatchExistingPreferences(ctx context.Context, id identity.Inbox, patch []byte, check func(*inbox.Preferences) error) (inbox.Preferences, error) {
+	return s.patchPreferences(ctx, id, patch, check, false)
+}
+
+func (s *Store) patchPreferences(ctx context.Context, id identity.Inbox, patch []byte, check func(*inbox.Preferences) error, create bool) (inbox.Preferences, error) {
 	var result inbox.Preferences
 	err := s.Change(ctx, "patch_preferences", func(book *Book) error {
-		book.Tx.Exec("lock_or_create_heads", []string{id.Key()}, book.Tx.Now())
+		if create {
+			book.Tx.Exec("lock_or_create_heads", []string{id.Key()}, book.Tx.Now())
+		}
 		book.LockWith("lock_head", id.Key())
 		before, version, err := readPreferences(book.Tx, id)
 		if err != nil {
 			return err
+		}
+		if len(book.heads) == 0 {
+			return inbox.ErrNoInbox
 		}
 		merged, err := jsonpatch.MergePatch(before, patch)
 		if err != nil {

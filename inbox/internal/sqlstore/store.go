@@ -50,6 +50,7 @@ type (
 		inbox.Actor
 		inbox.Responder
 		inbox.Preferrer
+		inbox.Linker
 		inbox.Acker
 		inbox.Reporter
 		inbox.Topics
