@@ -9,6 +9,7 @@ import (
 	"github.com/belfry-gateway/belfry/conn/feed"
 	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/tracing"
 )
 
 const (
@@ -42,6 +43,10 @@ func (l *lane) run(ctx context.Context) {
 // deliver keeps each client's messages in order, and writes those that came
 // together at once.
 func (l *lane) deliver(batch []arrival) {
+	if tracing.On() {
+		started := time.Now()
+		defer func() { l.traced.record(started) }()
+	}
 	defer func() {
 		for i := range batch {
 			l.arrivalBytes.Add(-batch[i].weight())
@@ -116,6 +121,7 @@ func (l *lane) deliverToRosterLocked(deliveries []delivery) {
 	})
 	for _, d := range deliveries {
 		l.hub.observeLatency(d.message)
+		l.traced.add(d.message, len(d.roster.clients))
 	}
 }
 
@@ -170,10 +176,11 @@ func (l *lane) broadcastLocked(batch []arrival) int {
 			l.wires[transport] = transport.appendFrame(l.wires[transport], batch[i].Frame)
 		}
 	}
-	visited := 0
+	visited, reached := 0, 0
 	for user, r := range t.rosters {
 		if !batch[0].leavesOut(user) {
 			r.each(func(c *client) { l.broadcastToLocked(c, batch) })
+			reached += len(r.clients)
 		}
 		if visited++; visited%broadcastStretch == 0 {
 			l.yieldLocked()
@@ -181,6 +188,7 @@ func (l *lane) broadcastLocked(batch []arrival) int {
 	}
 	for i := range batch {
 		l.hub.observeLatency(&batch[i].Message)
+		l.traced.add(&batch[i].Message, reached)
 	}
 	return count
 }

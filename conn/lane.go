@@ -27,6 +27,7 @@ type lane struct {
 	// Only the lane's goroutine touches this scratch space.
 	deliveries []delivery
 	wires      [socketTransports][]byte
+	traced     tracedDeliveries
 
 	mu      sync.Mutex
 	rosters map[string]*roster

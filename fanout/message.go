@@ -49,7 +49,12 @@ type Message struct {
 	Users      []string
 	Topic      string
 	Connection string
+	// Traces has the message's events whose traces are being recorded.
+	Traces []Trace
 }
+
+// Trace places an event's delivery in its trace.
+type Trace struct{ EventID, Traceparent string }
 
 // Entry is one entry of an inbox's log, as clients get it.
 type Entry struct {

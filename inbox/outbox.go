@@ -17,7 +17,12 @@ type Change struct {
 	Counts Counts
 	// ArrivedAt is that of the first event among them, if it was stored at once.
 	ArrivedAt time.Time
+	// Traces has the events among them whose traces are being recorded.
+	Traces []Trace
 }
+
+// Trace is an event's place in a W3C trace.
+type Trace struct{ EventID, Traceparent, Tracestate string }
 
 // Commit is what one transaction appended, and the outbox row that records it.
 type Commit struct {

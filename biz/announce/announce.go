@@ -15,6 +15,7 @@ import (
 	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/internal/tracing"
 )
 
 const (
@@ -37,6 +38,7 @@ type announcement struct {
 	commit   inbox.Commit
 	messages []fanout.Message
 	size     int
+	spans    []*announcing
 }
 
 // Announcer sends in the order in which it is told. Its methods may be called
@@ -95,7 +97,15 @@ func (a *Announcer) Committed(commit inbox.Commit) {
 func (a *Announcer) SendLive(event *inbox.Event) bool {
 	messages := liveMessages(event)
 	size := len(messages)*(event.Size()+frame.Overhead) + (len(event.Users)+len(event.Except))*hintBytes
-	return a.local.add(announcement{messages: messages, size: size})
+	next := announcement{messages: messages, size: size}
+	if (tracing.Place{Traceparent: event.Traceparent}).Sampled() {
+		next.traceLive(event)
+	}
+	added := a.local.add(next)
+	if !added {
+		next.endSpans(lostBacklog)
+	}
+	return added
 }
 
 // Erased is an inbox.EraseHook. If its message is lost, the relay asks for a sweep.
@@ -119,9 +129,13 @@ func (a *Announcer) sendLocal(batch []announcement) {
 	for _, next := range batch {
 		if next.messages == nil {
 			next.messages, next.size = commitMessages(next.commit)
+			if tracing.On() {
+				next.traceCommit()
+			}
 			next.commit.Changes = nil
 		}
 		if !a.remote.add(next) {
+			next.endSpans(lostBacklog)
 			a.metrics.lost.WithLabelValues(lostBacklog).Inc()
 		}
 		a.bus.PublishLocal(next.messages)
@@ -137,11 +151,16 @@ func (a *Announcer) sendRemote(batch []announcement) {
 			rows = append(rows, next.commit.OutboxID)
 		}
 	}
+	lost := ""
 	if err := a.publishRemote(context.Background(), messages); err != nil {
-		a.metrics.lost.WithLabelValues(lostUnreachable).Add(float64(len(batch)))
-		return
+		lost = lostUnreachable
+		a.metrics.lost.WithLabelValues(lost).Add(float64(len(batch)))
+	} else {
+		a.Announced(rows...)
 	}
-	a.Announced(rows...)
+	for i := range batch {
+		batch[i].endSpans(lost)
+	}
 }
 
 func (a *Announcer) publishRemote(ctx context.Context, messages []fanout.Message) error {

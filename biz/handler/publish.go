@@ -33,7 +33,9 @@ func (api *API) PublishEvent(ctx context.Context, c *app.RequestContext, params 
 		return err
 	}
 	parsed.ArrivedAt = httpd.ArrivedAt(ctx)
-	middleware.CallOf(ctx).Traceparent = parsed.Traceparent
+	if parsed.Traceparent != "" {
+		middleware.CallOf(ctx).Traceparent = parsed.Traceparent
+	}
 	if err := event.CheckRecipients(len(parsed.Users), options); err != nil {
 		return err
 	}

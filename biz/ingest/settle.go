@@ -12,6 +12,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/publish"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/internal/tracing"
 	"github.com/belfry-gateway/belfry/source"
 )
 
@@ -26,7 +27,11 @@ const (
 var errStalled = errors.New("the store has been unavailable for too long")
 
 // settle gives every item an outcome, and writes the dead letters.
-func (t *turn) settle(ctx context.Context, b *batch) error {
+func (t *turn) settle(ctx context.Context, b *batch) (err error) {
+	if tracing.On() {
+		end := t.trace(b)
+		defer func() { end(err == nil) }()
+	}
 	waiting := make([]*item, 0, len(b.items))
 	for i := range b.items {
 		if b.items[i].outcome == outcomeNone {

@@ -71,6 +71,7 @@ func Mount(engine *route.Engine, handler Handler, options Options) {
 func (m *chain) around(route *router.Route, serve step) []app.HandlerFunc {
 	return []app.HandlerFunc{
 		identify(route),
+		traceRequest,
 		m.recoverPanic,
 		m.observe,
 		m.run(m.checkOrigin),

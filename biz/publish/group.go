@@ -12,6 +12,7 @@ import (
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/lockwait"
 	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/internal/tracing"
 )
 
 const (
@@ -41,6 +42,7 @@ type groupCommitter struct {
 	tasks   *routine.Group
 	// The parts of split groups have writers of their own, so that a locked inbox cannot take the others.
 	apartWriters *semaphore.Weighted
+	spans        spans
 }
 
 func newGroupCommitter(options Options, metrics *metrics, stuck *stuckInboxes) *groupCommitter {
@@ -167,6 +169,10 @@ func (g *groupCommitter) commitApart(ctx context.Context, events []*inbox.Event)
 }
 
 func (g *groupCommitter) commit(ctx context.Context, events []*inbox.Event) (outcomes []inbox.Outcome, err error) {
+	if tracing.On() {
+		span := g.spans.commit(events)
+		defer func() { endCommit(span, err) }()
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			routine.Report(g.log, "publish", cause)

@@ -13,6 +13,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/event"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/tracing"
 )
 
 var (
@@ -71,6 +72,9 @@ func (p *Publisher) Stop() { p.groups.stop() }
 // fail too, so that retrying the failed ones keeps that order.
 func (p *Publisher) Publish(ctx context.Context, events []*event.Event) []inbox.Outcome {
 	outcomes := make([]inbox.Outcome, len(events))
+	if tracing.On() {
+		defer p.groups.spans.begin(ctx, events)(outcomes)
+	}
 	var order ordering
 	for start, end := 0, 0; start < len(events); start = end {
 		if events[start].Live {

@@ -42,7 +42,14 @@ func appendMessage(b []byte, from origin, m *fanout.Message) []byte {
 		b = appendSized(b, user)
 	}
 	b = appendSized(b, m.Topic)
-	return appendSized(b, m.Connection)
+	b = appendSized(b, m.Connection)
+	if len(m.Traces) > 0 {
+		b = binary.AppendUvarint(b, uint64(len(m.Traces)))
+		for _, trace := range m.Traces {
+			b = appendSized(appendSized(b, trace.EventID), trace.Traceparent)
+		}
+	}
+	return b
 }
 
 func appendSized[T string | []byte](b []byte, value T) []byte {
@@ -79,7 +86,20 @@ func decodeMessage(payload []byte) (fanout.Message, error) {
 	}
 	m.Topic = string(d.bytes())
 	m.Connection = string(d.bytes())
+	m.Traces = decodeTraces(d.rest)
 	return m, d.err
+}
+
+// decodeTraces refuses no message: most end before this field.
+func decodeTraces(rest []byte) (traces []fanout.Trace) {
+	d := decoder{rest: rest}
+	for count := d.length(); count > 0 && d.err == nil; count-- {
+		traces = append(traces, fanout.Trace{EventID: string(d.bytes()), Traceparent: string(d.bytes())})
+	}
+	if d.err != nil {
+		return nil
+	}
+	return traces
 }
 
 // decoder yields zero values once it has failed.

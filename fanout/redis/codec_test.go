@@ -50,6 +50,19 @@ func TestFormatIsStable(t *testing.T) {
 	}
 }
 
+func TestTracesFollowTheFieldsThatAnOlderReplicaReads(t *testing.T) {
+	plain := fanout.Message{Kind: fanout.KindLive, Frame: []byte("f")}
+	traced := plain
+	traced.Traces = []fanout.Trace{{EventID: "a", Traceparent: "00-1"}, {EventID: "b", Traceparent: "00-2"}}
+	payload := appendMessage(nil, origin{1}, &traced)
+	if !bytes.HasPrefix(payload, appendMessage(nil, origin{1}, &plain)) {
+		t.Fatalf("traces changed the fields before them: %q", payload)
+	}
+	if got, err := decodeMessage(payload); err != nil || !reflect.DeepEqual(got, traced) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+}
+
 func TestReceivingAllocatesOnlyWhatTheListenerKeeps(t *testing.T) {
 	const runs = 100
 	payload := appendMessage(nil, origin{1}, &fanout.Message{Entries: []fanout.Entry{{Frame: make([]byte, 400)}}})

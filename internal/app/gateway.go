@@ -28,6 +28,7 @@ import (
 	"github.com/belfry-gateway/belfry/internal/link"
 	"github.com/belfry-gateway/belfry/internal/ratelimit"
 	"github.com/belfry-gateway/belfry/internal/routine"
+	"github.com/belfry-gateway/belfry/internal/tracing/otlp"
 	"github.com/belfry-gateway/belfry/presence"
 )
 
@@ -63,6 +64,11 @@ type gateway struct {
 }
 
 func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
+	stopTracing, err := otlp.Start(ctx, g.options.Version, g.log)
+	if err != nil {
+		return addresses, err
+	}
+	g.holdUntilStop(stopTracing)
 	g.metrics = newRegistry(g.options.Version)
 	if g.auth, err = auth.New(g.cfg.Apps, auth.Options{Logger: g.log, Metrics: g.metrics}); err != nil {
 		return addresses, err

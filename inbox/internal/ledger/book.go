@@ -96,6 +96,9 @@ func (b *Book) appendItem(h *Head, event *Event, item ItemState, replaces int64)
 	if h.arrivedAt.IsZero() {
 		h.arrivedAt = event.arrivedAt
 	}
+	if trace := event.Trace(); trace.Traceparent != "" {
+		h.traces = append(h.traces, trace)
+	}
 	b.items.Add(h.ID, item.Seq, item.Tag, item.Event, replaces, item.shelf, item.Marks, item.category, item.details)
 }
 
@@ -157,7 +160,7 @@ func (b *Book) saveHeads() (hints []int64) {
 		if len(h.appended) > 0 {
 			hints = append(hints, h.ID, h.Seq)
 			b.commit.Changes = append(b.commit.Changes, inbox.Change{
-				Inbox: InboxNamed(h.name), Prev: h.before, Entries: h.appended, Counts: h.counts, ArrivedAt: h.arrivedAt,
+				Inbox: InboxNamed(h.name), Prev: h.before, Entries: h.appended, Counts: h.counts, ArrivedAt: h.arrivedAt, Traces: h.traces,
 			})
 		}
 	}

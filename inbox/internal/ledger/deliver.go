@@ -55,6 +55,7 @@ type Event struct {
 	// immediate says that the event is due as it is stored, and so later than any other.
 	immediate bool
 	arrivedAt time.Time
+	trace     *inbox.Trace
 	// escalated has the inbox and number of each item, and lastTag their latest time.
 	escalated []int64
 	lastTag   int64

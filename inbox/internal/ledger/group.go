@@ -105,11 +105,9 @@ func (g *group) insertEvents(tx sqldb.Tx) {
 	for _, c := range g.sorted {
 		c.row = makeEvent(c.Tenant, c.ID, &c.Content)
 		c.row.immediate, c.row.arrivedAt, c.row.required = true, c.ArrivedAt, c.Required
+		c.row.Escalation = Escalation{Traceparent: c.Traceparent, Tracestate: c.Tracestate}
 		if asked := c.Escalation; asked != nil {
-			c.row.Escalation = Escalation{
-				After: asked.After.Microseconds(), Unless: string(cmp.Or(asked.Unless, inbox.ReceiptRead)),
-				Traceparent: c.Traceparent, Tracestate: c.Tracestate,
-			}
+			c.row.Escalation.After, c.row.Escalation.Unless = asked.After.Microseconds(), string(cmp.Or(asked.Unless, inbox.ReceiptRead))
 		}
 		// Only a row that background work will look for needs its tenant.
 		tenant := []byte{}

@@ -37,6 +37,7 @@ type Head struct {
 	before    inbox.Position
 	appended  []inbox.Entry
 	arrivedAt time.Time
+	traces    []inbox.Trace
 }
 
 // Heads returns the locked inboxes, once the transaction has been flushed.

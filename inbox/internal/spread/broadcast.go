@@ -70,6 +70,7 @@ func offer(plans []plan, share int64) (offered []*plan) {
 // each inbox gets one item, however many replicas work on an event.
 func (s Store) broadcast(ctx context.Context, turn *tasks.Turn) error {
 	var chunk broadcastChunk
+	started := time.Now()
 	err := s.Ledger.TryChange(ctx, "fanout", func(book *ledger.Book) error {
 		chunk = broadcastChunk{delivery: delivery{book: book}}
 		claimed, err := tasks.Claim(book.Tx, turn, "claim_plans", (*plan).fields)
@@ -107,6 +108,7 @@ func (s Store) broadcast(ctx context.Context, turn *tasks.Turn) error {
 	})
 	if err == nil {
 		s.Ledger.DB.Metrics.FannedOut.Add(float64(chunk.added))
+		chunk.trace(started)
 	}
 	return err
 }
