@@ -10,11 +10,13 @@ import (
 	"github.com/belfry-gateway/belfry/biz/deadletter"
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/biz/push"
 	"github.com/belfry-gateway/belfry/biz/session"
 	"github.com/belfry-gateway/belfry/conn"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/identity"
+	"github.com/belfry-gateway/belfry/internal/link"
 	"github.com/belfry-gateway/belfry/internal/ratelimit"
 	"github.com/belfry-gateway/belfry/presence"
 	router "github.com/belfry-gateway/belfry/router_gen"
@@ -31,11 +33,15 @@ type API struct {
 	Hub              *conn.Hub
 	Presence         presence.Tracker
 	Health           *health.Monitor
+	Links            *link.Signer
+	// Push has the apps that have a push key.
+	Push map[string]*push.Sender
 
 	Lister      inbox.Lister
 	Actor       inbox.Actor
 	Responder   inbox.Responder
 	Preferrer   inbox.Preferrer
+	Contacts    inbox.Contacts
 	Acker       inbox.Acker
 	Editor      inbox.Editor
 	Reporter    inbox.Reporter

@@ -13,6 +13,7 @@ func (g *gateway) startBackground(ctx context.Context) error {
 	settings := inbox.Background{MaxAge: g.cfg.Retention.Age, MaxItems: g.cfg.Retention.ItemsPerInbox}
 	for _, open := range []func(*inbox.Background) error{
 		g.openWebhooks,
+		g.openPush,
 	} {
 		if err := open(&settings); err != nil {
 			return err

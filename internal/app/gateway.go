@@ -15,6 +15,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/handler"
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/publish"
+	"github.com/belfry-gateway/belfry/biz/push"
 	"github.com/belfry-gateway/belfry/biz/receipt"
 	"github.com/belfry-gateway/belfry/biz/session"
 	"github.com/belfry-gateway/belfry/biz/translate"
@@ -57,6 +58,7 @@ type gateway struct {
 	maps      *translate.Maps
 	publisher *publish.Publisher
 	webhooks  *webhook.Sender
+	push      map[string]*push.Sender
 	tasks     *routine.Group
 	checks    []health.Check
 	health    *health.Monitor
@@ -163,10 +165,13 @@ func (g *gateway) api() *handler.API {
 		Hub:              g.hub,
 		Presence:         g.presence,
 		Health:           g.health,
+		Links:            g.links,
+		Push:             g.push,
 		Lister:           g.store,
 		Actor:            g.store,
 		Responder:        g.store,
 		Preferrer:        g.store,
+		Contacts:         g.store,
 		Acker:            g.store,
 		Editor:           g.store,
 		Reporter:         g.store,

@@ -62,6 +62,7 @@ type commands struct {
 	Migrate     migrateCommand     `cmd:"" group:"Run a gateway:" help:"Apply pending database migrations, and exit."`
 	CheckConfig checkConfigCommand `cmd:"" group:"Run a gateway:" help:"Check the settings as serve would, without connecting to anything."`
 	Sources     sourcesCommand     `cmd:"" group:"Run a gateway:" help:"Try a source's map on a message."`
+	PushKey     pushKeyCommand     `cmd:"" group:"Run a gateway:" help:"Print a new private key for Web Push."`
 
 	Publish     publishCommand     `cmd:"" group:"Use a gateway:" help:"Publish an event."`
 	Edit        editCommand        `cmd:"" group:"Use a gateway:" help:"Change an event in every inbox, or move its schedule."`

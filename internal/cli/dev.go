@@ -52,6 +52,9 @@ func (c devCommand) Run(ctx context.Context, system *System) error {
 		return err
 	}
 	app := prepareApps(cfg, generated)
+	if err := dir.lendPushKey(cfg.Apps); err != nil {
+		return err
+	}
 	if c.input(system, config.ToDevelop, nil).File == "" {
 		app.Categories = sampleCategories
 	}

@@ -39,6 +39,7 @@ func (l *loader) checkApps(apps map[string]*App) {
 		}
 		l.checkJWT(key+".jwt", app.JWT)
 		l.checkWebhook(key+".webhook", app.Webhook)
+		l.checkPush(key+".push", &app.Push)
 		l.checkCategories(key, app)
 	}
 }

@@ -128,6 +128,7 @@ type App struct {
 	RequireTenant  bool     `yaml:"require_tenant"`
 	AllowedOrigins []string `yaml:"allowed_origins"`
 	Webhook        Webhook  `yaml:"webhook"`
+	Push           Push     `yaml:"push"`
 	// Categories are those that the app declares. An event may also have any other.
 	Categories map[string]Category `yaml:"categories"`
 }

@@ -72,6 +72,9 @@ var variables = []variable{
 	{"BELFRY_ALLOWED_ORIGINS", defaultAppKey + "allowed_origins"},
 	{"BELFRY_WEBHOOK_URL", defaultAppKey + "webhook.url"},
 	{"BELFRY_WEBHOOK_SECRET", defaultAppKey + "webhook.secrets"},
+	{"BELFRY_PUSH_PRIVATE_KEY", defaultAppKey + "push.private_key"},
+	{"BELFRY_PUSH_SUBJECT", defaultAppKey + "push.subject"},
+	{"BELFRY_PUSH_ALLOWED_ORIGINS", defaultAppKey + "push.allowed_origins"},
 }
 
 func (l *loader) readEnvironment(cfg *Config) {

@@ -74,7 +74,7 @@ func show(key string, value reflect.Value) string {
 		if v != "" && strings.HasSuffix(key, "url") && key != "public_url" && !strings.HasSuffix(key, ".site_url") {
 			return showURL(v)
 		}
-		if v != "" && (strings.HasSuffix(key, ".password") || strings.HasSuffix(key, ".token")) {
+		if v != "" && (strings.HasSuffix(key, ".password") || strings.HasSuffix(key, ".token") || strings.HasSuffix(key, ".private_key")) {
 			return hidden
 		}
 		if strings.HasSuffix(key, "].map") {

@@ -32,6 +32,7 @@ var (
 	NotScheduled       = define("4-003-0006", "not_scheduled", 409, "The event cannot be moved, since its delivery has begun.")
 	ItemNotFound       = define("4-003-0007", "item_not_found", 404, "The inbox has no item with this id.")
 	AlreadyChosen      = define("4-003-0008", "already_chosen", 409, "Another of the item's actions was chosen first.")
+	PushNotConfigured  = define("4-003-0009", "push_not_configured", 400, "The app has no `push.private_key`.")
 
 	EventTooLarge      = define("4-004-0001", "event_too_large", 413, "One event is larger than the limit.")
 	RequestTooLarge    = define("4-004-0002", "request_too_large", 413, "The body, after decompression, or the batch is larger than the limit.")
