@@ -30,7 +30,7 @@ type workplace struct {
 func (w workplace) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, program, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "BELFRY_") || strings.HasPrefix(entry, "GIT_")
+		return strings.HasPrefix(entry, "BELFRY_") || strings.HasPrefix(entry, "GIT_") || strings.HasPrefix(entry, "OTEL_")
 	})
 	// Port 0 keeps a command that finds no gateway from trying the default one.
 	command.Dir, command.Env = w.dir, slices.Concat(inherited, []string{"BELFRY_LISTEN=:0", "GORACE=atexit_sleep_ms=0"}, w.env)

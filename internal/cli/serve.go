@@ -12,6 +12,7 @@ import (
 
 	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/internal/redisclient"
+	"github.com/belfry-gateway/belfry/internal/tracing"
 )
 
 type settingsFlags struct {
@@ -126,6 +127,9 @@ func (c checkConfigCommand) Run(system *System) error {
 		return err
 	}
 	noteWarnings(system, warnings)
+	if _, err := tracing.Wanted(system.getenv); err != nil {
+		return usageError{err}
+	}
 	var lines []string
 	if c.Print {
 		for _, setting := range cfg.Settings() {

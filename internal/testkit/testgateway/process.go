@@ -31,7 +31,7 @@ type Process struct {
 	// Dir holds the log, and is removed by Close.
 	Dir     string
 	Command []string
-	// Env is added to this process's environment, less Belfry's own variables.
+	// Env is added to this process's environment, less Belfry's and OpenTelemetry's variables.
 	Env []string
 	// Probe is a URL that answers 2xx once the server is up.
 	Probe  string
@@ -68,7 +68,9 @@ func (p *Process) Launch() error {
 	defer func() { _ = log.Close() }()
 	command := exec.CommandContext(context.Background(), p.Command[0], p.Command[1:]...)
 	command.Dir, command.Stdout, command.Stderr, command.SysProcAttr = p.Dir, log, log, childAttributes()
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BELFRY_") })
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "BELFRY_") || strings.HasPrefix(entry, "OTEL_")
+	})
 	command.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.Env)
 	if err := command.Start(); err != nil {
 		return err
