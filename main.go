@@ -11,7 +11,7 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(cli.Gateway{Serve: serve, Migrate: app.Migrate}))
+	os.Exit(cli.Main(cli.Gateway{Serve: serve, Migrate: app.Migrate, Copy: app.Copy}))
 }
 
 func serve(ctx context.Context, cfg *config.Config, options cli.ServeOptions) error {

@@ -95,7 +95,7 @@ func TestMigrateCommand(t *testing.T) {
 func TestTheManualListsExactlyTheMetrics(t *testing.T) {
 	t.Parallel()
 	// Tables, buckets and kinds of job have names like those of metrics.
-	others := []string{"escalation", "fanout", "leases", "migrations", "outbox"}
+	others := []string{"escalation", "fanout", "leases", "migrations", "outbox", "unfinished_copy"}
 	declared, literal := map[string]bool{}, regexp.MustCompile(`"belfry_(\w+)"`)
 	must(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "node_modules", "loadtest", "inboxtest", "testkit"}, entry.Name()) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -31,25 +32,41 @@ type job func(t *testing.T, s *site) (finished func())
 
 func TestWorkUnderWayIsFinished(t *testing.T) {
 	t.Parallel()
-	onBothStores(t, func(t *testing.T, store settings) {
-		s := newSite(t, store)
-		must(t, s.released.Start())
-		var checks []func()
-		for _, begin := range []job{deadEscalation, fanouts, overdueSchedule, changes, erasures, retriedEscalation, dueEscalations, timers} {
-			checks = append(checks, begin(t, s))
+	onBothStores(t, func(t *testing.T, store settings) { finishWork(t, newSite(t, store), func() {}) })
+}
+
+func TestWorkUnderWayIsFinishedAfterACopyToPostgres(t *testing.T) {
+	t.Parallel()
+	single, cluster := sqliteSettings(t), postgresSettings(t)
+	s := newSite(t, single)
+	finishWork(t, s, func() {
+		s.current = prepare(t, "", cluster.With(s.hooks.Settings(shop)))
+		command := exec.CommandContext(patiently(t), s.current.Command[0], "copy", "--from", single["data_dir"].(string), "--to", cluster["postgres.url"].(string))
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
 		}
-		s.released.Kill()
-		for _, stillUnderWay := range s.atKill {
-			must(t, stillUnderWay())
-		}
-		s.tables.clearObstacles(t)
-		s.hooks.AcceptAll()
-		s.upgrade(t)
-		for _, finished := range checks {
-			finished()
-		}
-		must(t, s.hooks.Check())
 	})
+}
+
+// finishWork calls between while neither build runs.
+func finishWork(t *testing.T, s *site, between func()) {
+	must(t, s.released.Start())
+	var checks []func()
+	for _, begin := range []job{deadEscalation, fanouts, overdueSchedule, changes, erasures, retriedEscalation, dueEscalations, timers} {
+		checks = append(checks, begin(t, s))
+	}
+	s.released.Kill()
+	for _, stillUnderWay := range s.atKill {
+		must(t, stillUnderWay())
+	}
+	s.tables.clearObstacles(t)
+	s.hooks.AcceptAll()
+	between()
+	s.upgrade(t)
+	for _, finished := range checks {
+		finished()
+	}
+	must(t, s.hooks.Check())
 }
 
 // publishTimed sets one of an event's times a moment ahead. If a slow gateway finds

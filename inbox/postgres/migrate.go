@@ -47,16 +47,27 @@ func migrate(ctx context.Context, config *pgxpool.Config, logger *slog.Logger) (
 	db := stdlib.OpenDB(*config.ConnConfig)
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	lock, err := lockMigrations(ctx, db, sqldb.LoggerOrDiscard(logger))
+	lock, schema, err := lockSchema(ctx, db, logger)
 	if err != nil {
-		return "", sqldb.Unavailable(fmt.Errorf("wait for other migrations: %w", err))
+		return "", err
 	}
 	defer func() { err = errors.Join(err, lock.Rollback()) }()
-	if err := lock.QueryRowContext(ctx, "SELECT coalesce(current_schema(), '')", pgx.QueryExecModeSimpleProtocol).Scan(&schema); err != nil {
-		return "", sqldb.Unavailable(fmt.Errorf("read the schema's name: %w", err))
+	if err := refuseUnfinishedLoad(ctx, lock); err != nil {
+		return "", err
 	}
-	// That simple query has also released the lock's snapshot, for which a concurrent index build would wait.
 	return schema, sqldb.Migrate(ctx, goose.DialectPostgres, db, migrations, logger)
+}
+
+// lockSchema returns a transaction that keeps other migrations out, and the schema's name.
+func lockSchema(ctx context.Context, db *sql.DB, logger *slog.Logger) (lock *sql.Tx, schema string, err error) {
+	if lock, err = lockMigrations(ctx, db, sqldb.LoggerOrDiscard(logger)); err != nil {
+		return nil, "", sqldb.Unavailable(fmt.Errorf("wait for other migrations: %w", err))
+	}
+	// A simple query also releases the lock's snapshot, for which a concurrent index build would wait.
+	if err := lock.QueryRowContext(ctx, "SELECT coalesce(current_schema(), '')", pgx.QueryExecModeSimpleProtocol).Scan(&schema); err != nil {
+		return nil, "", errors.Join(sqldb.Unavailable(fmt.Errorf("read the schema's name: %w", err)), lock.Rollback())
+	}
+	return lock, schema, nil
 }
 
 // lockMigrations returns a transaction that holds the lock. Unlike a session's

@@ -56,6 +56,7 @@ type Options struct {
 // Store is an inbox.Store in SQLite.
 type Store struct {
 	*sqlstore.Store
+	db    *database
 	close func() error
 }
 
@@ -78,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if shared.River, err = escalate.OpenRiver(ctx, riversqlite.New(db.writer.DB), ""); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	return &Store{Store: sqlstore.New(db, shared), close: sync.OnceValue(db.close)}, nil
+	return &Store{Store: sqlstore.New(db, shared), db: db, close: sync.OnceValue(db.close)}, nil
 }
 
 // Close implements inbox.Store.

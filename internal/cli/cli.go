@@ -44,6 +44,7 @@ type Gateway struct {
 	// Serve runs a gateway until ctx ends, and then drains it.
 	Serve   func(ctx context.Context, cfg *config.Config, options ServeOptions) error
 	Migrate func(ctx context.Context, cfg *config.Config, log *slog.Logger) error
+	Copy    func(ctx context.Context, dataDir, postgresURL string, progress func(sent, total int64), log *slog.Logger) error
 }
 
 // ServeOptions are what a gateway needs besides its settings.
@@ -60,6 +61,7 @@ type commands struct {
 	Dev         devCommand         `cmd:"" group:"Run a gateway:" help:"Run on this machine with nothing to set up, and print credentials."`
 	Serve       serveCommand       `cmd:"" group:"Run a gateway:" help:"Run in production, as a replica of a cluster or as a single node."`
 	Migrate     migrateCommand     `cmd:"" group:"Run a gateway:" help:"Apply pending database migrations, and exit."`
+	Copy        copyCommand        `cmd:"" group:"Run a gateway:" help:"Copy a stopped single node into an empty Postgres database."`
 	CheckConfig checkConfigCommand `cmd:"" group:"Run a gateway:" help:"Check the settings as serve would, without connecting to anything."`
 	Sources     sourcesCommand     `cmd:"" group:"Run a gateway:" help:"Try a source's map on a message."`
 	PushKey     pushKeyCommand     `cmd:"" group:"Run a gateway:" help:"Print a new private key for Web Push."`

@@ -72,7 +72,7 @@ func Adoption(db *sqldb.Client, jobs RiverJobs, interval time.Duration, running 
 		}
 		page, err := jobs.JobList(ctx, params)
 		if err == nil && len(page.Jobs) > 0 {
-			err = adopt(ctx, db, jobs, page.Jobs)
+			err = adopt(ctx, db, jobs, page.Jobs, postLease)
 		}
 		if cursor = nil; err == nil && int64(len(page.Jobs)) == turn.Share {
 			cursor, turn.More[""], turn.Urgent = page.LastCursor, true, true
@@ -81,7 +81,24 @@ func Adoption(db *sqldb.Client, jobs RiverJobs, interval time.Duration, running 
 	}}
 }
 
-func adopt(ctx context.Context, db *sqldb.Client, client RiverJobs, rows []*rivertype.JobRow) error {
+// AdoptAll empties River at once, in a store that no other process has open.
+func AdoptAll(ctx context.Context, db *sqldb.Client, jobs RiverJobs) error {
+	const pageSize = 500
+	params := river.NewJobListParams().Kinds(riverEscalation, riverFanout).First(pageSize)
+	for {
+		page, err := jobs.JobList(ctx, params)
+		if err != nil || len(page.Jobs) == 0 {
+			return err
+		}
+		if err := adopt(ctx, db, jobs, page.Jobs, 0); err != nil {
+			return err
+		}
+		params = params.After(page.LastCursor)
+	}
+}
+
+// adopt leaves a running job to its replica for patience.
+func adopt(ctx context.Context, db *sqldb.Client, client RiverJobs, rows []*rivertype.JobRow, patience time.Duration) error {
 	var stuck, ended []int64
 	err := db.TryWrite(ctx, "adopt_jobs", func(tx sqldb.Tx) error {
 		stuck, ended = nil, nil
@@ -96,7 +113,7 @@ func adopt(ctx context.Context, db *sqldb.Client, client RiverJobs, rows []*rive
 			switch {
 			case row.State != rivertype.JobStateRunning:
 				ended = append(ended, row.ID)
-			case open && (row.AttemptedAt == nil || row.AttemptedAt.Add(postLease).UnixMicro() < tx.Now()):
+			case open && (row.AttemptedAt == nil || row.AttemptedAt.Add(patience).UnixMicro() < tx.Now()):
 				stuck = append(stuck, row.ID)
 			default:
 				continue

@@ -81,6 +81,14 @@ func Halt(s *Store) error {
 	return s.Stop(ctx)
 }
 
+// AdoptJobs makes tasks of all the jobs that an earlier release left. No other process may have the store open.
+func AdoptJobs(ctx context.Context, s *Store) error {
+	if s.river == nil {
+		return nil
+	}
+	return escalate.AdoptAll(ctx, s.db, s.river)
+}
+
 // measuring returns the work that keeps the gauges of backlogs up to date.
 func (s *Store) measuring(settings inbox.Background) tasks.Kind {
 	metrics := s.db.Metrics
