@@ -78,9 +78,11 @@ func (g *gateway) mountRoutes() {
 		Logger:   g.log,
 		Metrics:  g.metrics,
 	})
-	script := g.public.Adapt(sdkbundle.Handler())
-	g.public.Engine.GET(sdkbundle.Path, script)
-	g.public.Engine.HEAD(sdkbundle.Path, script)
+	for _, path := range sdkbundle.Paths {
+		script := g.public.Adapt(sdkbundle.Handler(path))
+		g.public.Engine.GET(path, script)
+		g.public.Engine.HEAD(path, script)
+	}
 	if g.cfg.Console {
 		files := g.public.Adapt(console.Handler(g.options.DevPage != nil))
 		for _, path := range []string{console.Path, console.Path + "/*file"} {

@@ -1,26 +1,28 @@
-// Package sdkbundle serves the browser SDK as one script. `npm run build` in
-// sdk/js writes belfry.js, which is committed so that building needs no Node.
+// Package sdkbundle serves the browser SDK's scripts. `npm run build` in sdk/js
+// writes them, and they are committed so that building needs no Node.
 package sdkbundle
 
 import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"fmt"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 )
 
-// Path is where the gateway serves the script. The script finds its gateway by
-// taking this off its own address.
-const Path = "/sdk/belfry.js"
+//go:embed *.js
+var files embed.FS
 
-//go:embed belfry.js
-var script []byte
+// Paths are where the gateway serves the SDK, the part of it that is loaded for
+// Web Push, and what a site's service worker imports. The first finds its
+// gateway by taking the path off its own address.
+var Paths = []string{"/sdk/belfry.js", "/sdk/belfry-push.js", "/sdk/belfry-worker.js"}
 
 type representation struct {
 	body []byte
@@ -32,21 +34,24 @@ func represent(body []byte) representation {
 	return representation{body, fmt.Sprintf(`"%x"`, sum[:12])}
 }
 
-var (
-	plain      = sync.OnceValue(func() representation { return represent(script) })
-	compressed = sync.OnceValue(func() representation {
-		var packed bytes.Buffer
-		writer := gzip.NewWriter(&packed)
-		// Writing to memory cannot fail.
-		_, _ = writer.Write(script)
-		_ = writer.Close()
-		return represent(packed.Bytes())
-	})
-)
+func compress(script []byte) []byte {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	// Writing to memory cannot fail.
+	_, _ = writer.Write(script)
+	_ = writer.Close()
+	return packed.Bytes()
+}
 
-// Handler answers GET and HEAD from any origin. The address has no version in
-// it, so browsers revalidate and get a new release at once.
-func Handler() http.Handler {
+// Handler answers GET and HEAD of one of Paths, from any origin. The address has
+// no version in it, so browsers revalidate and get a new release at once.
+func Handler(address string) http.Handler {
+	script, err := files.ReadFile(path.Base(address))
+	if err != nil {
+		panic(err)
+	}
+	plain := sync.OnceValue(func() representation { return represent(script) })
+	compressed := sync.OnceValue(func() representation { return represent(compress(script)) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header, chosen := w.Header(), plain
 		if acceptsGzip(strings.Join(r.Header.Values("Accept-Encoding"), ",")) {

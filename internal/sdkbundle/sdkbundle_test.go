@@ -11,15 +11,19 @@ import (
 
 func get(t *testing.T, encoding, etag string) *httptest.ResponseRecorder {
 	t.Helper()
-	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, Path, nil)
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, Paths[0], nil)
 	request.Header.Set("Accept-Encoding", encoding)
 	request.Header.Set("If-None-Match", etag)
 	reply := httptest.NewRecorder()
-	Handler().ServeHTTP(reply, request)
+	Handler(Paths[0]).ServeHTTP(reply, request)
 	return reply
 }
 
 func TestCompressesForThoseWhoAccept(t *testing.T) {
+	script, err := files.ReadFile("belfry.js")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for encoding, wantGzip := range map[string]bool{
 		"": false, "br": false, "gzip;q=0": false, "gzip": true, "br, GZIP; q=0.5": true,
 	} {

@@ -65,7 +65,7 @@ export class Api {
   }
 
   async list(query: ListQuery): Promise<Page> {
-    const page = await this.#call<Page>(this.url("inbox", { limit: this.options.pageSize ?? 30, ...query }), "items");
+    const page = await this.call<Page>(this.url("inbox", { limit: this.options.pageSize ?? 30, ...query }), "items");
     if (this.options.getToken) return page;
     const { tenant, user } = page;
     this.#owner ??= { tenant, user };
@@ -81,16 +81,16 @@ export class Api {
   }
 
   async act(action: Verb, selection: Selection): Promise<VersionedCounts> {
-    return (await this.#call<{ counts: VersionedCounts }>(this.url(`inbox/${action}`), "counts", selection)).counts;
+    return (await this.call<{ counts: VersionedCounts }>(this.url(`inbox/${action}`), "counts", selection)).counts;
   }
 
   countByCategory(): Promise<VersionedCounts> {
-    return this.#call(this.url("inbox/counts", { by: "category" }), "version");
+    return this.call(this.url("inbox/counts", { by: "category" }), "version");
   }
 
   /** Reads the preferences, or with a patch changes them first. */
   preferences(patch?: PreferencesPatch): Promise<Preferences> {
-    return this.#call(this.url("inbox/preferences"), "channels", patch, "PATCH");
+    return this.call(this.url("inbox/preferences"), "channels", patch, "PATCH");
   }
 
   /** Sends an action with the token at hand, in a request that outlives the client and the page. */
@@ -102,7 +102,7 @@ export class Api {
   }
 
   ack(cursor: string): Promise<void> {
-    return this.#call(this.url("inbox/ack"), "", { cursor });
+    return this.call(this.url("inbox/ack"), "", { cursor });
   }
 
   close(): void {
@@ -111,7 +111,7 @@ export class Api {
   }
 
   /** `field` is one that the reply must have, if it has a body. A refused token is replaced once. */
-  async #call<T>(url: URL, field: string, body?: object, method?: string): Promise<T> {
+  async call<T>(url: URL, field: string, body?: object, method?: string): Promise<T> {
     const attempt = async () => {
       const token = await this.tokens.get();
       return this.#bounded(async (signal) => {

@@ -1,5 +1,6 @@
 import { Api } from "./api.js";
-import { callSafely, cancelled } from "./error.js";
+import { asBelfryError, BelfryError, callSafely, cancelled } from "./error.js";
+import { loadPush } from "./on-demand.js";
 import { Store } from "./store/store.js";
 import { Link } from "./stream/link.js";
 import { transports } from "./stream/transports.js";
@@ -14,12 +15,16 @@ import type {
   Options,
   Preferences,
   PreferencesPatch,
+  PushOptions,
+  PushState,
   Selection,
   Target,
   Verb,
   VersionedCounts,
   Watched,
 } from "./types.js";
+
+type Push = Awaited<ReturnType<typeof loadPush>>;
 
 const idsPerRequest = 1000;
 
@@ -78,7 +83,7 @@ export class Belfry implements InboxList {
       globalThis.addEventListener?.("pagehide", this.#sendUnanswered);
     }
     if (this.#link) this.#link.resume();
-    else this.#link = new Link(this.#api, this.#store, (frame, after) => this.#deliver(frame, after));
+    else this.#link = new Link(this.#api, this.#store, (frame, after) => this.#deliver(frame, after), this.#healPush);
   }
 
   /** Drops the stream but keeps the items and the cursor, from which `connect()` resumes. */
@@ -146,6 +151,35 @@ export class Belfry implements InboxList {
   /** Applies a JSON Merge Patch on every device. It shows at once, and is taken back if the promise rejects. */
   updatePreferences(patch: PreferencesPatch): Promise<Preferences> {
     return this.#store.updatePreferences(patch);
+  }
+
+  /** Asks for permission, and subscribes this browser to the user's push messages. Call it from a click. */
+  async enablePush({ worker }: PushOptions = {}): Promise<void> {
+    // A browser asks only while the click is fresh, so nothing is awaited first.
+    await globalThis.Notification?.requestPermission();
+    const obstacle = await this.#push("enable", worker);
+    if (obstacle) throw new BelfryError(`push_${obstacle}`, `push is ${obstacle} here`);
+  }
+
+  /** Ends this browser's subscription, and closes its notifications. It needs no token. */
+  disablePush(): Promise<void> {
+    return this.#push("disable");
+  }
+
+  getPushState(): Promise<PushState> {
+    return this.#push("state");
+  }
+
+  /** Nobody asked for this, so after a failure it waits for the next connection. */
+  readonly #healPush = (): void => {
+    if (globalThis.Notification?.permission === "granted") this.#push("heal").catch(() => {});
+  };
+
+  #push<Name extends keyof Push>(name: Name, worker?: string): ReturnType<Push[Name]> {
+    const api = this.#api ?? new Api(this.#options, () => {});
+    return loadPush()
+      .then<unknown>((push) => push[name](api, worker))
+      .catch((error) => Promise.reject(asBelfryError(error, "push_failed"))) as ReturnType<Push[Name]>;
   }
 
   async #actOnEach(action: Verb, target: string | readonly string[], rest?: Selection, when?: Promise<boolean>) {

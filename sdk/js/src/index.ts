@@ -16,6 +16,8 @@ export type {
   Options,
   Preferences,
   PreferencesPatch,
+  PushOptions,
+  PushState,
   Snapshot,
   Target,
   Transport,

@@ -114,6 +114,14 @@ export interface Options {
   reviver?: Parameters<typeof JSON.parse>[1];
 }
 
+export interface PushOptions {
+  /** The address, on your own origin, of the service worker that includes Belfry's. By default `/belfry-worker.js`. */
+  worker?: string;
+}
+
+/** Whether this browser gets the user's push messages. Only the user can end `denied`, in the browser's settings. */
+export type PushState = "on" | "off" | "denied" | "unsupported";
+
 export interface Events {
   /** A new item, unless it is muted. `replayed` says that it was stored while this client was away. */
   notification: (item: Item, details: { replayed: boolean }) => void;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { bundle, servedBundle } from "../scripts/bundle.js";
+import { bundle, servedFile, servedScripts } from "../scripts/bundle.js";
 import { Belfry, type Options } from "../src/index.js";
 import { identityOf } from "../src/tokens.js";
 import { eventually } from "./support/eventually.js";
@@ -22,15 +22,17 @@ test("the client is at most 10 KiB gzipped, and 25 KiB with the element", async 
   }
 });
 
-test("the gateway serves the current bundle", async () => {
-  const committed = await readFile(servedBundle, "utf8");
-  assert.ok(committed === (await bundle("script.ts", "iife")), "the bundle is stale: run `npm run build`");
-  const reply = await fetch(`${gateway.url}/sdk/belfry.js`);
-  assert.equal(reply.headers.get("Content-Type"), "text/javascript; charset=utf-8");
-  assert.ok(committed === (await reply.text()));
-  const headers = { "If-None-Match": reply.headers.get("ETag") ?? "" };
-  assert.equal((await fetch(reply.url, { headers })).status, 304);
-});
+for (const [name, [entry, format]] of Object.entries(servedScripts)) {
+  test(`the gateway serves the current ${name}`, async () => {
+    const committed = await readFile(servedFile(name), "utf8");
+    assert.ok(committed === (await bundle(entry, format)), "the bundle is stale: run `npm run build`");
+    const reply = await fetch(`${gateway.url}/sdk/${name}`);
+    assert.equal(reply.headers.get("Content-Type"), "text/javascript; charset=utf-8");
+    assert.ok(committed === (await reply.text()));
+    const headers = { "If-None-Match": reply.headers.get("ETag") ?? "" };
+    assert.equal((await fetch(reply.url, { headers })).status, 304);
+  });
+}
 
 test("the element's module loads without a DOM", async () => {
   assert.equal(typeof (await import("../src/element/index.js")).BelfryInbox, "function");

@@ -1,3 +1,4 @@
+import { loadPushSwitch } from "../on-demand.js";
 import type { Preferences, PreferencesPatch } from "../types.js";
 import { h, icon } from "./dom.js";
 import type { Host } from "./host.js";
@@ -41,6 +42,7 @@ export class Settings {
         h("p", {}, strings.preferencesHint),
         this.#table(channels, rows),
         ...(muted.length ? [h("h3", {}, strings.mutedTopics), ...muted.map((topic) => this.#topic(...topic))] : []),
+        channels.includes("push") ? this.#pushSwitch() : "",
         // They hold back only push and e-mail.
         ...(channels.length > 1 ? this.#quietHours() : []),
       ];
@@ -113,6 +115,13 @@ export class Settings {
       host.change(send(null), strings.nowUnmuted(label), () => send(before));
     };
     return h("div", { class: "line" }, h("bdi", {}, label), button);
+  }
+
+  #pushSwitch(): HTMLElement {
+    const place = h("div", {});
+    const updates = this.#updates;
+    this.#host.report(loadPushSwitch().then(({ pushSwitch }) => updates.push(pushSwitch(place, this.#host.element))));
+    return place;
   }
 
   #quietHours(): HTMLElement[] {

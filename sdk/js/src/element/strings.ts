@@ -1,3 +1,5 @@
+import type { pushTexts } from "./push-switch.js";
+
 const core = {
   title: "Notifications",
   /** The bell's name for screen readers. In a plain string, `{count}` stands for the number of unread items. */
@@ -73,18 +75,18 @@ const optional = {
   topic: (_name: string): string | undefined => undefined,
 };
 
-export type Strings = typeof core & Partial<typeof optional>;
+export type Strings = typeof core & Partial<typeof optional & typeof pushTexts>;
 
-/** Every text, as the parts of the element use them. */
-export type Texts = Required<Strings>;
+/** The texts as the parts of the element use them. The push switch, which is loaded on demand, has its own. */
+export type Texts = typeof core & typeof optional;
 
 /**
  * Replacements for any of the texts. As in a JSON file, each may be a plain string, with `{count}`, `{name}` or
  * `{time}` for a function's argument; and `category` and `topic` may be objects of labels by name.
  */
 export type StringOverrides = {
-  [Name in keyof Texts]?:
-    | Texts[Name]
+  [Name in keyof Strings]?:
+    | Strings[Name]
     | string
     | null
     | (Name extends "category" | "topic" ? Record<string, string> : never);

@@ -17,6 +17,7 @@ export interface BelfryInboxProps {
   tokenUrl?: string;
   token?: string;
   cookie?: boolean;
+  pushWorker?: string;
   inline?: boolean;
   noToasts?: boolean;
   badge?: "unread" | "unseen";
@@ -49,7 +50,7 @@ const flag = (on?: boolean) => (on ? "" : undefined);
 /** The bell, with its badge, panel and toasts. */
 export function BelfryInbox(props: BelfryInboxProps): ReactElement {
   const { client, strings, tabs, renderItem, onOpen, onChoose, onNotification, onLive, onError, ...attributes } = props;
-  const { tokenUrl, cookie, inline, noToasts, className, children, ...verbatim } = attributes;
+  const { tokenUrl, pushWorker, cookie, inline, noToasts, className, children, ...verbatim } = attributes;
   const ref = useRef<HTMLElement>(null);
   useConnection(client);
   const { rows, track } = useOwnRows(renderItem);
@@ -76,6 +77,7 @@ export function BelfryInbox(props: BelfryInboxProps): ReactElement {
       ref,
       class: className,
       "token-url": tokenUrl,
+      "push-worker": pushWorker,
       cookie: flag(cookie),
       inline: flag(inline),
       "no-toasts": flag(noToasts),

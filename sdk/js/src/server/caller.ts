@@ -38,7 +38,7 @@ export class Caller {
   readonly #headers: Headers;
   readonly #retries: number;
   readonly #timeout: number;
-  readonly #fetch?: typeof fetch;
+  readonly #fetch?: typeof globalThis.fetch;
 
   constructor({ url, apiKey, retries = 4, timeout = 10_000, fetch }: PublisherOptions) {
     if (!/^https?:\/\//i.test(`${url}`.trim())) refuse("url must be the gateway's http or https address");

@@ -16,7 +16,10 @@ export interface NewActor {
 }
 
 /** An event as the API takes it. A time may be a `Date`, and a user or a tenant an integer. */
-export type NewEvent = Omit<Schemas["Event"], Time | "users" | "except" | "tenant" | "actor" | "actions" | "escalate"> & {
+export type NewEvent = Omit<
+  Schemas["Event"],
+  Time | "users" | "except" | "tenant" | "actor" | "actions" | "escalate"
+> & {
   [Field in Time]?: string | Date;
 } & {
   users?: readonly Name[];

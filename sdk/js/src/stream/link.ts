@@ -31,6 +31,7 @@ export class Link {
   readonly #api: Api;
   readonly #store: Store;
   readonly #deliver: (frame: Frame, after?: string) => void;
+  readonly #onOnline: () => void;
   readonly #life = new AbortController();
   #stream?: Stream;
   #channel?: BroadcastChannel;
@@ -43,10 +44,11 @@ export class Link {
   /** How often this tab has taken the lead to try its own token, since any tab was last online. */
   #turns = 0;
 
-  constructor(api: Api, store: Store, deliver: (frame: Frame, after?: string) => void) {
+  constructor(api: Api, store: Store, deliver: (frame: Frame, after?: string) => void, onOnline: () => void) {
     this.#api = api;
     this.#store = store;
     this.#deliver = deliver;
+    this.#onOnline = onOnline;
     const options = { signal: this.#life.signal };
     for (const type of ["online", "offline"]) globalThis.addEventListener?.(type, () => this.#recheck(true), options);
     globalThis.document?.addEventListener("visibilitychange", () => document.hidden || this.#recheck(false), options);
@@ -216,6 +218,7 @@ export class Link {
       this.#cancelTakeover();
       this.#turns = 0;
     }
+    if (connection.status === "online" && this.#store.connection.status !== "online") this.#onOnline();
     this.#store.setConnection(connection);
   }
 
