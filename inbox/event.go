@@ -54,7 +54,7 @@ type Event struct {
 	Except []string
 	// Required says that the event ignores its recipients' preferences.
 	Required bool
-	// Import is set only beside Users. DeliverAt and the escalation are then ignored.
+	// Import is set only beside Users, and without DeliverAt.
 	Import *Import
 
 	DeliverAt  time.Time

@@ -57,14 +57,7 @@ type HistoryItem struct {
 	RemovedReason RemovalReason
 
 	// Reach has the oldest first.
-	Reach []HistoryReach
-}
-
-// HistoryReach is what came of one step of an item's escalation.
-type HistoryReach struct {
-	Via     string
-	At      time.Time
-	Outcome string
+	Reach []Attempt
 }
 
 // History is a page of an inbox's items, newest first, with those that are gone.

@@ -68,6 +68,9 @@ type Store interface {
 	Acker
 	Editor
 	Reporter
+	Historian
+	Finder
+	Exporter
 	Topics
 	Memberships
 	Revoker

@@ -98,8 +98,12 @@ func lateGroupEvents(f *fixture) {
 	equal(f, "unread", f.shown("alice"), []string{"direct, 3: 3 comments"})
 	equal(f, "read", f.shown("bob"), []string{"direct, 1: title of direct"})
 	equal(f, "in order", f.shown("carol"), []string{"last, 3: 3 comments"})
+	head := f.head(alice).Position
+	tombstone := func(seq int64) inbox.Entry {
+		return inbox.Entry{Position: inbox.Position{Seq: seq, Tag: head.Tag}, Kind: inbox.EntryState, Action: inbox.ActionDelete, Selection: ids(seq)}
+	}
 	equal(f, "entries", f.replay(after(alice, before)).Entries,
-		[]inbox.Entry{{Position: f.head(alice).Position, Kind: inbox.EntryEdit, Item: f.newest("alice")}})
+		[]inbox.Entry{tombstone(2), tombstone(3), {Position: head, Kind: inbox.EntryEdit, Item: f.newest("alice")}})
 }
 
 func groupEscalation(f *fixture) {

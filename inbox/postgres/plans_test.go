@@ -29,6 +29,8 @@ var leadingColumns = map[string]string{
 	"belfry_tasks_revisit": "(event = ", "belfry_events_turn": "(tenant = ", "belfry_plans_turn": "(tenant = ",
 	"belfry_dead_letter_users_pkey": "(digest = ", "belfry_tasks_snooze": "((inbox + 0) = ",
 	"belfry_subscriptions_pkey": "(inbox = ",
+	"belfry_events_newest":      "(substr(", "belfry_events_unsettled": "((substr(", "belfry_events_actor": "(actor = ",
+	"belfry_recipients_name": "((name || ''::text) = ",
 }
 
 // faults lists the steps whose cost would grow with a table, or as a square.
@@ -43,6 +45,20 @@ func (n planNode) faults() (faults []string) {
 		faults = append(faults, child.faults()...)
 	}
 	return faults
+}
+
+// pagedBy has, for each statement that reads a page of a long range, where its lookup must start.
+var pagedBy = map[string]string{
+	"newest_events": "(created_at <= $3)", "newest_unsettled_events": "((status || ''::text) = $6) AND (created_at >= $2) AND (created_at <= $3)",
+	"history_stretch": "(seq < $2) AND (seq >= $3)", "entry_before": "(seq < $2)", "inboxes_from": "(name >= $1)",
+	"first_event_between": "(name > $1)", "first_recipients": "(event = $1)", "events_of_actor": "((id + 0) > $2)",
+	"events_waiting_for": "((event + 0) > $2)", "letters_listing_user": "(letter > $2)", "letters_to_search": "((id + 0) > $2)",
+}
+
+// seeks reports whether a lookup by the condition feeds the plan's limit, with no sort between them.
+func (n planNode) seeks(condition string) bool {
+	return strings.Contains(n.Condition, condition) ||
+		n.Type != "Sort" && slices.ContainsFunc(n.Plans, func(child planNode) bool { return child.Role == "Outer" && child.seeks(condition) })
 }
 
 func (n planNode) isLookup() bool { return n.Index != "" || n.Type == "Memoize" }
@@ -73,6 +89,9 @@ func TestPlansUseIndexesWhateverTheStatistics(t *testing.T) {
 			must(t, conn.QueryRow(t.Context(), explain, pgx.QueryExecModeSimpleProtocol).Scan(&plans))
 			for _, fault := range plans[0].Plan.faults() {
 				t.Errorf("%s, %s: %s", state, name, fault)
+			}
+			if !plans[0].Plan.seeks(pagedBy[name]) {
+				t.Errorf("%s, %s does not seek by %s: %+v", state, name, pagedBy[name], plans[0].Plan)
 			}
 			exec("ROLLBACK")
 		}

@@ -162,18 +162,31 @@ func TestNoStatementScansATable(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
+		plan := ""
 		for rows.Next() {
 			var ignored any
 			var step string
 			must(t, rows.Scan(&ignored, &ignored, &ignored, &step))
-			if tableScan.MatchString(step) && name != "published_since" {
+			if tableScan.MatchString(step) && name != "published_since" || pagedBy[name] != "" && strings.Contains(step, "TEMP B-TREE") {
 				t.Errorf("%s: %s", name, step)
 			}
+			plan += step + "\n"
+		}
+		if !strings.Contains(plan, pagedBy[name]) {
+			t.Errorf("%s does not seek by %s:\n%s", name, pagedBy[name], plan)
 		}
 		must(t, rows.Err())
 	}
 }
 
-var tableScan = regexp.MustCompile(`^SCAN (belfry_|[ehknptv]\b|edited)`)
+// pagedBy has, for each statement that reads a page of a long range, the lookup that it must make.
+var pagedBy = map[string]string{
+	"newest_events": "(<expr>=? AND created_at>? AND created_at<?)", "newest_unsettled_events": "(<expr>=? AND <expr>=? AND created_at>? AND created_at<?)",
+	"history_stretch": "(inbox=? AND seq>? AND seq<?)", "entry_before": "(inbox=? AND seq<?)", "inboxes_from": "(name>? AND name<?)",
+	"first_event_between": "(name>? AND name<?)", "first_recipients": "(event=?)", "events_of_actor": "(actor=? AND <expr>>?)",
+	"events_waiting_for": "(<expr>=? AND <expr>>?)", "letters_listing_user": "(digest=? AND letter>?)", "letters_to_search": "(app=? AND <expr>>?)",
+}
+
+var tableScan = regexp.MustCompile(`^SCAN (belfry_|[ehklnoptuvx]\b|edited)`)
 
 func BenchmarkStore(b *testing.B) { inboxtest.Benchmark(b, newDatabase) }

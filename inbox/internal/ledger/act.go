@@ -98,7 +98,7 @@ func (b *Book) actUpTo(h *Head, action inbox.Action, upTo int64) error {
 			b.recount(h, c.ItemState, next, c.items)
 			if !slices.Contains(marked, c.Marks) {
 				marked = append(marked, c.Marks)
-				b.Tx.Exec("mark_shelf", key, upTo, c.Marks, next.shelf, next.Marks, h.acked)
+				b.Tx.Exec("mark_shelf", key, upTo, c.Marks, next.shelf, next.Marks, h.acked, b.Tx.Now())
 			}
 		}
 	}

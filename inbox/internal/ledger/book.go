@@ -85,7 +85,10 @@ func (b *Book) appendEdit(h *Head, item *inbox.Item) {
 // nextItem moves a head on, and returns the item that appendItem is to put there.
 func (b *Book) nextItem(h *Head, event *Event, marks int64) ItemState {
 	at := b.advance(h)
-	return ItemState{Inbox: h.ID, Seq: at.Seq, Tag: at.Tag, Event: event.ID, shelf: shelfOf(marks), Marks: marks, category: event.categoryDigest}
+	return ItemState{
+		Inbox: h.ID, Seq: at.Seq, Tag: at.Tag, Event: event.ID, shelf: shelfOf(marks), Marks: marks,
+		category: event.categoryDigest, details: event.itemDetails,
+	}
 }
 
 // appendItem appends a new item, which displaces the one numbered replaces.
@@ -142,7 +145,9 @@ func (b *Book) save() {
 func (b *Book) saveEntries() {
 	b.Tx.Exec("insert_items", b.items.Args()...)
 	b.Tx.Exec("insert_others", b.others.Args()...)
-	b.Tx.Exec("save_items", b.restated.Args()...)
+	if b.restated != nil {
+		b.Tx.Exec("save_items", b.restated.Args(b.Tx.Now())...)
+	}
 	b.items, b.others, b.restated = nil, nil, nil
 }
 

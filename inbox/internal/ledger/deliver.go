@@ -48,6 +48,9 @@ type Event struct {
 	content                   *inbox.Content
 	categoryDigest, keyDigest []byte
 	required                  bool
+	// An imported event's items have importMarks, and show the time shownAt, which itemDetails holds.
+	importMarks, shownAt int64
+	itemDetails          []byte
 	// byCount has the content that a group's items with one count share.
 	byCount map[int64]*inbox.Content
 	// The hashes are 0 until the event meets an inbox with mutes.

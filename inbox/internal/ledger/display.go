@@ -43,6 +43,15 @@ func ActorID(display []byte) string {
 	return readDisplay(display).Actor.ID
 }
 
+// ActorAlone returns a display without any other member.
+func ActorAlone(display []byte) ([]byte, error) {
+	members, err := membersOf(display)
+	if err != nil || members["actor"] == nil {
+		return nil, err
+	}
+	return slices.Concat([]byte(`{"actor":`), members["actor"], []byte("}")), nil
+}
+
 // actorDigest is the column by which the erasure of a user finds the events that show them.
 func actorDigest(tenant identity.Tenant, display []byte) []byte {
 	if id := ActorID(display); id != "" {

@@ -104,6 +104,12 @@ const (
 	markReadBefore
 	// markReopened says that an item was read or archived, and then became unread again.
 	markReopened
+	markImported
+	// One of these says why an item is gone, unless an older replica removed it.
+	markDeleted
+	markReplaced
+	markExpired
+	markRetracted
 )
 
 // Each item is on one shelf, and each shelf is one range of an index.

@@ -20,7 +20,7 @@ var effects = map[inbox.Action]effect{
 	inbox.ActionUnread:    {clear: markRead, shelves: []int64{shelfRead, shelfArchived}},
 	inbox.ActionArchive:   {set: markArchived, shelves: []int64{shelfUnread, shelfRead}},
 	inbox.ActionUnarchive: {clear: marksOfSnooze, shelves: []int64{shelfArchived}},
-	inbox.ActionDelete:    {shelves: []int64{shelfUnread, shelfRead, shelfArchived}},
+	inbox.ActionDelete:    {set: markDeleted, shelves: []int64{shelfUnread, shelfRead, shelfArchived}},
 }
 
 // ItemState is an item without its content, or an entry that is no item.
@@ -106,6 +106,22 @@ func (b *Book) Restate(h *Head, item ItemState, action inbox.Action) bool {
 		b.update(h, item, next)
 	}
 	return changed
+}
+
+var removalMarks = map[inbox.RemovalReason]int64{
+	inbox.RemovedDeleted: markDeleted, inbox.RemovedReplaced: markReplaced,
+	inbox.RemovedExpired: markExpired, inbox.RemovedRetracted: markRetracted,
+}
+
+// Remove is Restate for a deletion that is not the user's doing.
+func (b *Book) Remove(h *Head, item ItemState, reason inbox.RemovalReason) bool {
+	if item.Gone() {
+		return false
+	}
+	next := item
+	next.shelf, next.Marks = shelfNone, item.Marks|removalMarks[reason]
+	b.update(h, item, next)
+	return true
 }
 
 // update saves the next state of an item, at most once after reading it.

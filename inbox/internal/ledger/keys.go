@@ -48,20 +48,21 @@ func (b *Book) replace(h *Head, event *Event, holder *keyHolder) (added, timed b
 		if joins && marks == 0 && unpackDetails(old.details).count > 0 {
 			holder.joined++
 		}
+		b.appendOvertaken(h, event)
 		return false, false
 	}
 	var replaces int64
-	if b.Restate(h, old, inbox.ActionDelete) {
+	if b.Remove(h, old, inbox.RemovedReplaced) {
 		replaces = old.Seq
 	}
 	item := b.nextItem(h, event, marks)
 	if event.content.GroupTitle != "" {
-		group := details{count: 1}
+		group := details{count: 1, createdAt: event.shownAt}
 		if joins {
 			before := unpackDetails(old.details)
 			group.count += max(before.count, 1) + holder.joined
 			// If the items so far were ever not owed, their timer may have ended without a post.
-			if old.Marks&markReopened == 0 && old.awaitsMark(before.anchorUnless, h.acked) {
+			if event.importMarks == 0 && old.Marks&markReopened == 0 && old.awaitsMark(before.anchorUnless, h.acked) {
 				group.anchor, group.anchorTag, group.anchorUnless = before.anchor, before.anchorTag, before.anchorUnless
 			}
 		}
@@ -73,6 +74,16 @@ func (b *Book) replace(h *Head, event *Event, holder *keyHolder) (added, timed b
 	b.appendItem(h, event, item, replaces)
 	holder.item, holder.changed, holder.joined = item, true, 0
 	return true, timed
+}
+
+// appendOvertaken leaves a tombstone for an event that was replaced before it arrived, so
+// that history can tell it from one that was never sent. To a reader it deletes its own item.
+func (b *Book) appendOvertaken(h *Head, event *Event) {
+	at := b.advance(h)
+	h.appended = append(h.appended, inbox.Entry{
+		Position: at, Kind: inbox.EntryState, Action: inbox.ActionDelete, Selection: inbox.Selection{Seqs: []int64{at.Seq}},
+	})
+	b.items.Add(h.ID, at.Seq, at.Tag, event.ID, at.Seq, shelfNone, markReplaced, []byte(nil), []byte(nil))
 }
 
 // saveHolders also shows the counts that late events have raised.

@@ -37,8 +37,8 @@ func mutesOf(preferences *inbox.Preferences) NameSet {
 
 // marksIn returns the marks with which the event arrives in an inbox.
 func (e *Event) marksIn(h *Head) int64 {
-	if len(h.mutes) == 0 || e.required {
-		return 0
+	if len(h.mutes) == 0 || e.required || e.importMarks != 0 {
+		return e.importMarks
 	}
 	if e.categoryHash == 0 {
 		e.categoryHash, e.topicHash = hashName(categoryPrefix+e.content.Category), hashName(topicPrefix+e.topic)

@@ -68,10 +68,12 @@ type details struct {
 	snoozedUntil, clickedAt int64
 	// anchorUnless is the mark of the receipt that the anchor's timer waits for.
 	anchorUnless int64
+	// createdAt is the time that an imported item shows.
+	createdAt int64
 }
 
-func (d *details) numbers() [6]*int64 {
-	return [...]*int64{&d.count, &d.anchor, &d.anchorTag, &d.snoozedUntil, &d.clickedAt, &d.anchorUnless}
+func (d *details) numbers() [7]*int64 {
+	return [...]*int64{&d.count, &d.anchor, &d.anchorTag, &d.snoozedUntil, &d.clickedAt, &d.anchorUnless, &d.createdAt}
 }
 
 func (d details) pack() []byte {

@@ -31,6 +31,9 @@ func (p *Payload) Wiped() bool { return p.eventType == "" }
 // Expired takes the database's time.
 func (p *Payload) Expired(now int64) bool { return p.ExpiresAt > 0 && p.ExpiresAt <= now }
 
+// Topic is the one that the event was sent to, if any.
+func (p *Payload) Topic() string { return unpackExtras(p.extras).topic }
+
 // Content copies the texts.
 func (p *Payload) Content() *inbox.Content { return p.content(unpackExtras(p.extras)) }
 
@@ -97,6 +100,7 @@ func newItem(eventID, topic string, content *inbox.Content, state ItemState) *in
 	item := &inbox.Item{
 		Content: content, Seq: state.Seq, EventID: eventID, CreatedAt: Instant(state.Tag), Topic: topic,
 		Seen: marks&markSeen != 0, Read: marks&markRead != 0, Archived: marks&markArchived != 0, Muted: marks&markMuted != 0,
+		Imported: marks&markImported != 0,
 	}
 	if state.details == nil {
 		return item
@@ -105,6 +109,9 @@ func newItem(eventID, topic string, content *inbox.Content, state ItemState) *in
 	item.Count, item.Chosen = d.count, d.chosen
 	if marks&marksOfSnooze == marksOfSnooze {
 		item.SnoozedUntil = Instant(d.snoozedUntil)
+	}
+	if d.createdAt != 0 {
+		item.CreatedAt = Instant(d.createdAt)
 	}
 	if d.clickedAt != 0 {
 		item.ClickedAt = Instant(d.clickedAt)

@@ -95,8 +95,9 @@ func (b *Book) bringBack(h *Head, old ItemState, event *Event) {
 	}
 	// Its task is being finished and its event stays held, so it leaves nothing to clear.
 	old.Event, old.Marks = 0, old.Marks&^markSnoozed
-	b.Restate(h, old, inbox.ActionDelete)
+	b.Remove(h, old, inbox.RemovedReplaced)
 	item := b.nextItem(h, event, receipts)
 	item.details = old.with(func(d *details) { d.snoozedUntil, d.anchor, d.anchorTag, d.anchorUnless = 0, 0, 0, 0 }).details
-	b.appendItem(h, event, item, old.Seq)
+	// Also an imported item returns as a new one.
+	b.appendItem(h, event, item.with(func(d *details) { d.createdAt = 0 }), old.Seq)
 }

@@ -67,16 +67,19 @@ func (s Search) deleteAmong(tx sqldb.Tx, ids []int64) error {
 	name := newMention(cmp.Or(s.User, s.Tenant))
 	var found []int64
 	for i := range page {
-		letter := &page[i]
-		// A message may have its tenant in a field of its own, and then passes for the default one's.
-		mayBeTheTenants := letter.Tenant == s.Tenant || letter.Tenant == "" || letter.Tenant == identity.DefaultTenant
-		needsNoNaming := s.User == "" && s.Tenant == identity.DefaultTenant
-		if mayBeTheTenants && (needsNoNaming || name.inLetter(letter)) {
-			found = append(found, letter.ID)
+		if s.finds(name, &page[i]) {
+			found = append(found, page[i].ID)
 		}
 	}
 	Delete(tx, found)
 	return err
+}
+
+func (s Search) finds(name mention, letter *inbox.DeadLetter) bool {
+	// A message may have its tenant in a field of its own, and then passes for the default one's.
+	mayBeTheTenants := letter.Tenant == s.Tenant || letter.Tenant == "" || letter.Tenant == identity.DefaultTenant
+	needsNoNaming := s.User == "" && s.Tenant == identity.DefaultTenant
+	return mayBeTheTenants && (needsNoNaming || name.inLetter(letter))
 }
 
 func (m mention) inLetter(letter *inbox.DeadLetter) bool {

@@ -121,19 +121,22 @@ func lockHolds(tx sqldb.Tx, events []int64) (holds []eventHold, locked map[int64
 
 // dropUnheld returns the events that it had to pass over.
 func dropUnheld(tx sqldb.Tx, causes map[int64]int64) (locked map[int64]bool, err error) {
-	var wipe, remove []int64
+	var wipe, anonymous, remove []int64
 	holds, locked, err := lockHolds(tx, slices.Sorted(maps.Keys(causes)))
 	for _, event := range holds {
 		switch cause := causes[event.id]; {
 		case event.held:
-		case cause == ledger.CausePruning,
-			cause == ledger.CauseUserErased && (event.logged || event.status == string(inbox.StatusRetracted)):
+		case cause == ledger.CausePruning, cause == ledger.CauseUserErased && event.logged:
 			wipe = append(wipe, event.id)
+		case cause == ledger.CauseUserErased && event.status == string(inbox.StatusRetracted):
+			// It is in nobody's history, so only its id stays.
+			wipe, anonymous = append(wipe, event.id), append(anonymous, event.id)
 		default:
 			remove = append(remove, event.id)
 		}
 	}
 	tx.Exec("wipe_events", wipe)
+	tx.Exec("forget_types", anonymous)
 	deleteEvents(tx, remove)
 	return locked, err
 }

@@ -103,6 +103,14 @@ func (e *eventRow) expiryToCome() int64 {
 	return max(e.ExpiresAt, 0)
 }
 
+// removalReason is for an event that is over.
+func (e *eventRow) removalReason() inbox.RemovalReason {
+	if e.status == string(inbox.StatusRetracted) {
+		return inbox.RemovedRetracted
+	}
+	return inbox.RemovedExpired
+}
+
 func (s *revisionStep) queueReads(tx sqldb.Tx) {
 	event := s.event
 	if event.revision != revisionRemove && event.Expired(tx.Now()) && !event.Wiped() {
@@ -142,7 +150,7 @@ func reviseItems(book *ledger.Book, items []eventItem) (missed []eventItem, err 
 		case event.over(book.Tx.Now()):
 			// The end of the revision wipes the event, so it need not become debris.
 			item.Event = 0
-			book.Restate(h, item, inbox.ActionDelete)
+			book.Remove(h, item, event.removalReason())
 			removed[h] = append(removed[h], item.Seq)
 		default:
 			book.AppendEdit(h, item, event.event())

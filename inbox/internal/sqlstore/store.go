@@ -19,6 +19,7 @@ import (
 	"github.com/belfry-gateway/belfry/inbox/internal/removal"
 	"github.com/belfry-gateway/belfry/inbox/internal/spread"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
+	"github.com/belfry-gateway/belfry/inbox/internal/support"
 	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 	"github.com/belfry-gateway/belfry/internal/routine"
 )
@@ -27,7 +28,7 @@ const defaultTimeout = 5 * time.Second
 
 // Statements returns the shared statements by name.
 func Statements() map[string]string {
-	return sqldb.ParseStatements(ledger.SQL, tasks.SQL, spread.SQL, removal.SQL, letters.SQL, escalate.SQL, contacts.SQL)
+	return sqldb.ParseStatements(ledger.SQL, tasks.SQL, spread.SQL, removal.SQL, letters.SQL, escalate.SQL, contacts.SQL, support.SQL)
 }
 
 // Options are the settings that every database shares. Each may be zero.
@@ -53,9 +54,14 @@ type (
 		inbox.Linker
 		inbox.Acker
 		inbox.Reporter
+		inbox.Historian
 		inbox.Topics
 		inbox.Memberships
 		inbox.Revoker
+	}
+	supportPart interface {
+		inbox.Finder
+		inbox.Exporter
 	}
 	editorPart   = inbox.Editor
 	eraserPart   = inbox.Eraser
@@ -70,6 +76,7 @@ type Store struct {
 	eraserPart
 	lettersPart
 	contactsPart
+	supportPart
 
 	db      *sqldb.Client
 	ledger  *ledger.Store
@@ -91,7 +98,8 @@ func New(database sqldb.Database, options Options) *Store {
 	return &Store{
 		ledgerPart: books, editorPart: spread.Store{Ledger: books}, eraserPart: remover,
 		lettersPart: letters.Store{DB: db, Repost: escalate.Repost}, contactsPart: contacts.Store{DB: db},
-		db: db, ledger: books, removal: remover, river: options.River,
+		supportPart: support.Store{Ledger: books, Contacts: contacts.Store{DB: db}},
+		db:          db, ledger: books, removal: remover, river: options.River,
 	}
 }
 

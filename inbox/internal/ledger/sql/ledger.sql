@@ -44,7 +44,11 @@ FROM unnest($1::bigint[], $2::bigint[]) AS r (inbox, seq)
 LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[r.inbox]) AND e.seq = r.seq;
 
 -- name: save_items
-UPDATE belfry_entries SET shelf = r.shelf, marks = r.marks, details = r.details
+-- 2 is the mark for seen, and 4 for read.
+UPDATE belfry_entries SET shelf = r.shelf, marks = r.marks, details = r.details,
+    seen_at = CASE WHEN r.marks & 2 > belfry_entries.marks & 2 THEN greatest(tag, $6::bigint) ELSE seen_at END,
+    read_at = CASE WHEN r.marks & 4 > belfry_entries.marks & 4 THEN greatest(tag, $6::bigint) WHEN r.marks & 4 > 0 THEN read_at END,
+    removed_at = CASE WHEN r.shelf < belfry_entries.shelf AND r.shelf = 0 THEN greatest(tag, $6::bigint) ELSE removed_at END
 FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea[]) AS r (inbox, seq, shelf, marks, details)
 WHERE belfry_entries.inbox = ANY(ARRAY[r.inbox]) AND belfry_entries.seq = r.seq;
 

@@ -8,7 +8,8 @@ DELETE FROM belfry_tasks WHERE id = ANY(ARRAY(
     FOR UPDATE SKIP LOCKED));
 
 -- name: detach_items
-UPDATE belfry_entries SET event = NULL FROM unnest($1::bigint[], $2::bigint[]) AS r (inbox, seq)
+-- Only history looks for an event by its negative id.
+UPDATE belfry_entries SET event = -event FROM unnest($1::bigint[], $2::bigint[]) AS r (inbox, seq)
 WHERE belfry_entries.inbox = ANY(ARRAY[r.inbox]) AND belfry_entries.seq = r.seq;
 
 -- name: move_keys

@@ -4,7 +4,11 @@ WHERE shelf > 0 AND inbox * 4 + shelf = $1::bigint AND seq <= $2::bigint
 GROUP BY marks, category;
 
 -- name: mark_shelf
-UPDATE belfry_entries SET shelf = $4::bigint, marks = $5::bigint | CASE WHEN seq <= $6::bigint THEN 1 ELSE 0 END
+-- The times are set as in save_items.
+UPDATE belfry_entries SET shelf = $4::bigint, marks = $5::bigint | CASE WHEN seq <= $6::bigint THEN 1 ELSE 0 END,
+    seen_at = CASE WHEN $5::bigint & 2 > marks & 2 THEN greatest(tag, $7::bigint) ELSE seen_at END,
+    read_at = CASE WHEN $5::bigint & 4 > marks & 4 THEN greatest(tag, $7::bigint) WHEN $5::bigint & 4 > 0 THEN read_at END,
+    removed_at = CASE WHEN $4::bigint = 0 THEN greatest(tag, $7::bigint) END
 WHERE shelf > 0 AND inbox * 4 + shelf = $1::bigint AND seq <= $2::bigint AND marks = $3::bigint;
 
 -- name: shelf_to_debris

@@ -29,8 +29,11 @@ FROM belfry_events p WHERE p.id = ANY($1::bigint[]);
 -- name: wipe_events
 UPDATE belfry_events
 SET type = '', title = NULL, body = NULL, url = NULL, category = NULL, key = NULL, data = NULL, extras = NULL, actor = NULL,
-    size = 0, sweep = 0, sweep_at = 0
+    size = 0, sweep = 0, sweep_at = 0, former_type = coalesce(nullif(type, ''), former_type)
 WHERE id = ANY($1::bigint[]);
+
+-- name: forget_types
+UPDATE belfry_events SET former_type = NULL WHERE id = ANY($1::bigint[]);
 
 -- name: delete_events
 DELETE FROM belfry_events WHERE id = ANY($1::bigint[]);

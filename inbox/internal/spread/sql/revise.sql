@@ -48,7 +48,7 @@ WHERE belfry_events.id = ANY(ARRAY[r.id]);
 -- name: wipe_removed
 UPDATE belfry_events
 SET type = '', title = NULL, body = NULL, url = NULL, category = NULL, key = NULL, data = NULL, extras = NULL, actor = NULL,
-    size = 0, sweep = 0, sweep_at = 0
+    size = 0, sweep = 0, sweep_at = 0, former_type = coalesce(nullif(type, ''), former_type)
 WHERE id = ANY($1::bigint[])
     AND (SELECT 1 FROM belfry_tasks t WHERE '' || t.queue = 'revisit' AND t.event = belfry_events.id AND t.seq > 0 LIMIT 1) IS NULL;
 

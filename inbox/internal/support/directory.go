@@ -1,0 +1,78 @@
+package support
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
+	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
+	"github.com/belfry-gateway/belfry/internal/identity"
+)
+
+// Tenants implements inbox.Finder.
+func (s Store) Tenants(ctx context.Context, app, after string, limit int) (tenants []string, next string, err error) {
+	if !ledger.IsText(after) {
+		return nil, "", nil
+	}
+	limit = ledger.PageSize(limit)
+	err = s.Ledger.DB.Snapshot(ctx, "tenants", func(tx sqldb.Snapshot) error {
+		tenants, next = nil, ""
+		keys, err := tenantKeys(tx, identity.Tenant{App: app, Name: after}, limit+1)
+		if err != nil {
+			return err
+		}
+		if len(keys) > limit {
+			keys = keys[:limit]
+			next = ledger.TenantKeyed(keys[limit-1]).Name
+		}
+		erased, err := sqldb.Column[string](tx, "erasures_among", keys)
+		for _, key := range keys {
+			if !slices.Contains(erased, key) {
+				tenants = append(tenants, ledger.TenantKeyed(key).Name)
+			}
+		}
+		return err
+	})
+	slices.Sort(tenants)
+	return tenants, next, err
+}
+
+// tenantKeys leaps from each tenant's first name to the next tenant's, so it reads
+// two rows for each, whatever they hold.
+func tenantKeys(tx sqldb.Snapshot, after identity.Tenant, limit int) (keys []string, err error) {
+	endOfApp := after.App + ";"
+	for len(keys) < limit {
+		_, endOfTenant := ledger.NamesOf(after)
+		var names []string
+		tx.Queue("inboxes_between", sqldb.IntoColumn(&names), endOfTenant, endOfApp, int64(1))
+		tx.Queue("first_event_between", sqldb.IntoColumn(&names), endOfTenant, endOfApp)
+		if err := tx.Flush(); err != nil || len(names) == 0 {
+			return keys, err
+		}
+		after, _ = ledger.SplitName(slices.Min(names))
+		keys = append(keys, after.Key())
+	}
+	return keys, nil
+}
+
+// Users implements inbox.Finder.
+func (s Store) Users(ctx context.Context, tenant identity.Tenant, prefix, after string, limit int) (users []string, more bool, err error) {
+	if !ledger.IsText(prefix) || !ledger.IsText(after) {
+		return nil, false, nil
+	}
+	limit = ledger.PageSize(limit)
+	var names []string
+	err = s.unlessErased(ctx, "users", tenant, func(tx sqldb.Snapshot) (err error) {
+		_, end := ledger.NamesOf(tenant)
+		// The first row may be after itself, and the last says whether there are more.
+		names, err = sqldb.Column[string](tx, "inboxes_from", ledger.NameIn(tenant, max(prefix, after)), end, int64(limit)+2)
+		return err
+	})
+	for _, name := range names {
+		if user := ledger.InboxNamed(name).User; user != after && strings.HasPrefix(user, prefix) {
+			users = append(users, user)
+		}
+	}
+	return users[:min(limit, len(users))], len(users) > limit, err
+}

@@ -1,0 +1,22 @@
+-- +goose Up
+
+-- History, search and export.
+
+ALTER TABLE belfry_entries ADD COLUMN seen_at INTEGER;
+ALTER TABLE belfry_entries ADD COLUMN read_at INTEGER;
+ALTER TABLE belfry_entries ADD COLUMN removed_at INTEGER;
+ALTER TABLE belfry_events ADD COLUMN former_type TEXT;
+
+-- The expression is the start of a name, <app>:<length of tenant>:<tenant>, whose length counts bytes.
+CREATE INDEX belfry_events_newest ON belfry_events (
+    substr(CAST(name AS BLOB), 1, instr(name, ':') + instr(substr(name, instr(name, ':') + 1), ':') + CAST(substr(name, instr(name, ':') + 1) AS INTEGER)),
+    created_at);
+CREATE INDEX belfry_events_unsettled ON belfry_events (
+    substr(CAST(name AS BLOB), 1, instr(name, ':') + instr(substr(name, instr(name, ':') + 1), ':') + CAST(substr(name, instr(name, ':') + 1) AS INTEGER)),
+    status || '', created_at) WHERE status || '' <> 'stored';
+
+-- An export reads these two in pages, so they get an order.
+DROP INDEX belfry_events_actor;
+CREATE INDEX belfry_events_actor ON belfry_events (actor, id + 0) WHERE actor IS NOT NULL;
+DROP INDEX belfry_recipients_name;
+CREATE INDEX belfry_recipients_name ON belfry_recipients (name || '', event + 0);
