@@ -29,7 +29,7 @@ func ParseEndpoint(body []byte) (string, error) {
 }
 
 func splitSubscription(body []byte) (endpoint string, keys document.Value, err error) {
-	fields, err := document.Fields(body, "endpoint", "expirationTime", "keys")
+	fields, err := document.Fields(body, "endpoint", "expirationtime", "keys")
 	if err != nil {
 		return "", nil, err
 	}
