@@ -28,6 +28,8 @@ export interface GatewayOptions {
   command?: "serve" | "dev";
   /** A short one makes clients reconnect whenever a busy machine stalls. */
   heartbeat?: string;
+  /** More settings, or other values for the usual ones. */
+  env?: Record<string, string>;
 }
 
 const categories = {
@@ -39,48 +41,64 @@ const categories = {
 
 const defect = /WARNING: DATA RACE|recovered from a panic|^panic: |^fatal error: /m;
 
-/** Runs a real single-node gateway on a free port. Stopping it fails if it has logged a data race or a panic. */
-export async function startGateway({ command = "serve", heartbeat = "25s" }: GatewayOptions = {}) {
-  const directory = await mkdtemp(join(tmpdir(), "belfry-sdk-"));
-  const config = join(directory, "belfry.yaml");
-  await writeFile(config, JSON.stringify({ apps: { default: { categories } } }));
-  const child = spawn(binary, [command], {
-    cwd: directory,
-    stdio: ["ignore", "ignore", "pipe"],
-    env: {
-      BELFRY_CONFIG: config,
-      BELFRY_DATA_DIR: directory,
-      BELFRY_LISTEN: "127.0.0.1:0",
-      BELFRY_ADMIN_LISTEN: "127.0.0.1:0",
-      BELFRY_API_KEY: apiKey,
-      BELFRY_JWT_SECRET: jwtSecret,
-      BELFRY_JWT_COOKIE: "session",
-      BELFRY_ALLOWED_ORIGINS: "http://127.0.0.1:*",
-      BELFRY_HEARTBEAT: heartbeat,
-    },
-  });
+/** Starts the binary. Ending it fails if it has logged a data race or a panic. */
+async function launch(command: string, directory: string, env: Record<string, string>) {
+  const child = spawn(binary, [command], { cwd: directory, stdio: ["ignore", "ignore", "pipe"], env });
   const kill = () => child.kill("SIGKILL");
   process.once("exit", kill);
   const exited = once(child, "exit");
   const log: string[] = [];
-  const url = await new Promise<string>((resolve, reject) => {
+  const address = await new Promise<string>((resolve, reject) => {
     createInterface(child.stderr).on("line", (line) => {
       log.push(line);
-      if (line.includes('"msg":"listening"')) resolve(`http://${JSON.parse(line).address}`);
+      if (line.includes('"msg":"listening"')) resolve(JSON.parse(line).address);
     });
     exited.then(() => reject(new Error(`the gateway stopped:\n${log.join("\n")}`)), reject);
   });
+  async function end(): Promise<void> {
+    kill();
+    await exited;
+    assert.doesNotMatch(log.join("\n"), defect);
+  }
+  return { address, end };
+}
+
+/** Runs a real single-node gateway on a free port. */
+export async function startGateway({ command = "serve", heartbeat = "25s", env }: GatewayOptions = {}) {
+  const directory = await mkdtemp(join(tmpdir(), "belfry-sdk-"));
+  const config = join(directory, "belfry.yaml");
+  await writeFile(config, JSON.stringify({ apps: { default: { categories } } }));
+  const settings = {
+    BELFRY_CONFIG: config,
+    BELFRY_DATA_DIR: directory,
+    BELFRY_LISTEN: "127.0.0.1:0",
+    BELFRY_ADMIN_LISTEN: "127.0.0.1:0",
+    BELFRY_API_KEY: apiKey,
+    BELFRY_JWT_SECRET: jwtSecret,
+    BELFRY_JWT_COOKIE: "session",
+    BELFRY_ALLOWED_ORIGINS: "http://127.0.0.1:*",
+    BELFRY_HEARTBEAT: heartbeat,
+    ...env,
+  };
+  let running = await launch(command, directory, settings);
+  const url = `http://${running.address}`;
+
+  async function text(method: string, path: string, body?: object): Promise<string> {
+    const headers = { Authorization: `Bearer ${settings.BELFRY_API_KEY}` };
+    const reply = await fetch(`${url}/v1/${path}`, { method, headers, body: body && JSON.stringify(body) });
+    const answer = await reply.text();
+    assert.ok(reply.ok, answer);
+    return answer;
+  }
 
   async function call<T>(method: string, path: string, body?: object): Promise<T> {
-    const headers = { Authorization: `Bearer ${apiKey}` };
-    const reply = await fetch(`${url}/v1/${path}`, { method, headers, body: body && JSON.stringify(body) });
-    const text = await reply.text();
-    assert.ok(reply.ok, text);
-    return text ? JSON.parse(text) : (undefined as T);
+    const answer = await text(method, path, body);
+    return answer ? JSON.parse(answer) : (undefined as T);
   }
 
   return {
     url,
+    text,
     call,
     /** Publishes in order. A string stands for an event with that title. */
     async publish(user: string, ...given: (string | object)[]) {
@@ -96,12 +114,12 @@ export async function startGateway({ command = "serve", heartbeat = "25s" }: Gat
     async connections(user: string) {
       return (await call<{ users: { connections: number }[] }>("GET", `presence?user=${user}`)).users[0]?.connections;
     },
-    async stop() {
-      kill();
-      await exited;
-      await rm(directory, { recursive: true });
-      assert.doesNotMatch(log.join("\n"), defect);
+    /** Starts it again at the same address, with its data, and with some settings changed. */
+    async restart(changed: Record<string, string>) {
+      await running.end();
+      running = await launch(command, directory, Object.assign(settings, changed, { BELFRY_LISTEN: running.address }));
     },
+    stop: () => running.end().finally(() => rm(directory, { recursive: true })),
   };
 }
 
