@@ -1,5 +1,8 @@
-# Packages run two at a time, because most of them start servers.
-TEST_FLAGS ?= -race -p 2 -timeout 15m
+# Packages run two at a time, because most of them start servers. `make lint` runs go vet.
+TEST_FLAGS ?= -race -vet=off -p 2 -timeout 15m
+# The checks share these flags, so that each package compiles once, in any directory. SQLite is C
+# translated to Go, whose memory the race detector cannot watch, and it would run five times slower.
+CHECK_GOFLAGS := $(GOFLAGS) -trimpath -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BINARY ?= bin/belfry
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -8,6 +11,10 @@ SDK_PACKAGES = sdk/js/node_modules/.package-lock.json
 FAUXQS = internal/testkit/testenv/fauxqs
 
 .PHONY: build dist test compat tools lint generate check-generated
+
+test compat lint check-generated: export GOFLAGS = $(CHECK_GOFLAGS)
+# The compiler and the linters trade memory for time.
+lint check-generated: export GOGC = 300
 
 build: ## Build bin/belfry
 	$(GO_BUILD) -o $(BINARY) .
