@@ -8,8 +8,8 @@ import (
 // SourceWebhook is the Source of an escalation that could not be posted.
 const SourceWebhook = "webhook"
 
-// DeadLetter is an event that could never be stored, or a webhook that could
-// not be posted. It stays until it is deleted, erased or past the retention age.
+// DeadLetter is an event that could never be stored, or a message that could
+// not be sent. It stays until it is deleted, erased or past the retention age.
 type DeadLetter struct {
 	// ID, FailedAt and ReplayedAt are set by the store.
 	ID         int64
@@ -38,6 +38,12 @@ type DeadLetter struct {
 	Message  string
 	Attempts int
 	TraceID  string
+}
+
+// IsMessage reports whether the letter is a message that a channel could not send.
+// Its Source is then the channel's name, which a source of events may have too.
+func (l *DeadLetter) IsMessage() bool {
+	return l.Source == SourceWebhook || (l.Source == string(ViaPush) || l.Source == string(ViaEmail)) && l.Reason == l.Source+"_failed"
 }
 
 // Envelope is what a broker's message has beside its payload.
@@ -71,8 +77,8 @@ type DeadLetters interface {
 
 	DeadLetter(ctx context.Context, app string, id int64) (DeadLetter, error)
 
-	// MarkReplayed sets ReplayedAt, once. For a letter from SourceWebhook that is
-	// the whole replay: the post is enqueued again, with its old webhook id.
+	// MarkReplayed sets ReplayedAt, once. For a letter that IsMessage that is
+	// the whole replay: the message is enqueued again, with its old id.
 	// If the letter was stored as an event, it goes with that event's retraction.
 	MarkReplayed(ctx context.Context, app string, id int64, as *Event) error
 

@@ -44,9 +44,9 @@ func (r *Replayer) Replay(ctx context.Context, letter *inbox.DeadLetter, correct
 // letter is kept, marked, so that a repeat gets the same answer.
 func (r *Replayer) ReplayAll(ctx context.Context, letter *inbox.DeadLetter, corrected []byte, options event.Options) Replayed {
 	corrected = document.Trim(corrected)
-	if letter.Source == inbox.SourceWebhook {
+	if letter.IsMessage() {
 		if len(corrected) > 0 {
-			return failed(errs.MalformedRequest.New("this dead letter is a webhook, so its replay takes no body"))
+			return failed(errs.MalformedRequest.New("this dead letter is a message by %s, so its replay takes no body", letter.Source))
 		}
 		outcome := inbox.Outcome{Status: inbox.StatusQueued, Replayed: !letter.ReplayedAt.IsZero()}
 		return r.mark(ctx, letter, nil, Replayed{Outcome: outcome, EventID: letter.EventID})

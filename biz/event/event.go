@@ -3,7 +3,6 @@
 package event
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/google/uuid"
@@ -83,10 +82,7 @@ func Parse(raw []byte, options Options) (*Event, error) {
 func (e *Event) applyCategory(app *config.App) {
 	category := app.Categories[e.Category]
 	e.Required = category.Required
-	// A reload can bring a category's escalation before a restart brings the webhook.
-	if usual := category.Escalate; e.Escalation == nil && usual.After > 0 && app.Webhook.URL != "" {
-		e.Escalation = &inbox.Escalation{After: usual.After, Unless: cmp.Or(inbox.Receipt(usual.Unless), inbox.ReceiptRead)}
-	}
+	e.escalateAsUsual(category.Escalate, app)
 }
 
 func checkSize(raw []byte, members []document.Member, limits *config.Limits) error {
@@ -164,7 +160,7 @@ func (e *Event) checkCombination(app *config.App) error {
 	case !e.ExpiresAt.IsZero() && !e.DeliverAt.IsZero() && !e.ExpiresAt.After(e.DeliverAt):
 		return errs.EventExpired.Field("expires_at", "must be later than deliver_at")
 	}
-	return nil
+	return e.checkChannels(app)
 }
 
 func (e *Event) checkLive() error {
@@ -174,7 +170,7 @@ func (e *Event) checkLive() error {
 		return errs.InvalidField.Field("key", refusal)
 	case !e.DeliverAt.IsZero():
 		return errs.InvalidField.Field("deliver_at", refusal)
-	case e.Escalation != nil:
+	case e.Escalation != nil || len(e.Steps) > 0:
 		return errs.InvalidField.Field("escalate", refusal)
 	case !e.ExpiresAt.IsZero() && e.ExpiresAt.Before(time.Now()):
 		return errs.EventExpired.Field("expires_at", "has passed")

@@ -3,6 +3,7 @@ package event
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"strconv"
 
 	"github.com/belfry-gateway/belfry/inbox"
 )
@@ -35,12 +36,21 @@ func fingerprint(event *inbox.Event) inbox.Fingerprint {
 	}
 	number(int64(escalation.After))
 	text(string(escalation.Unless))
-	if len(event.Display) > 0 || event.GroupTitle != "" || len(event.Except) > 0 {
+	if len(event.Display) > 0 || event.GroupTitle != "" || len(event.Except) > 0 || event.Steps != nil {
 		text(string(event.Display))
 		text(event.GroupTitle)
 		number(int64(len(event.Except)))
 		for _, user := range event.Except {
 			text(user)
+		}
+	}
+	if event.Steps != nil {
+		number(int64(len(event.Steps)))
+		for _, step := range event.Steps {
+			number(int64(step.After))
+			text(string(step.Unless))
+			text(string(step.Via))
+			text(strconv.FormatBool(step.Digest))
 		}
 	}
 

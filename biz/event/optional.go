@@ -26,6 +26,8 @@ func (e *Event) readOptional(field string, value document.Value, options *Option
 		if e.Except, err = readExcept(value); err != nil && listsAUser(value) {
 			e.exceptErr = err
 		}
+	case "escalate":
+		e.Steps, err = e.readSteps(value, options)
 	case "group_title":
 		e.GroupTitle, err = readGroupTitle(value)
 	}

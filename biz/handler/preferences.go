@@ -48,6 +48,11 @@ func preferencesModel(current inbox.Preferences, owner *config.App) model.Prefer
 		Available:  make(map[string]model.Category, len(owner.Categories)),
 		Channels:   []string{"inbox"},
 	}
+	for _, via := range []inbox.Via{inbox.ViaPush, inbox.ViaEmail} {
+		if owner.Has(via) {
+			result.Channels = append(result.Channels, string(via))
+		}
+	}
 	if current.QuietHours != (inbox.QuietHours{}) {
 		result.QuietHours = new(model.QuietHours(current.QuietHours))
 	}

@@ -3,11 +3,11 @@ package config
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
@@ -27,6 +27,8 @@ type Category struct {
 type Escalation struct {
 	After  time.Duration `yaml:"after"`
 	Unless string        `yaml:"unless"`
+	// Steps are what the file has as a list, in place of those two.
+	Steps []inbox.Step `yaml:"-"`
 }
 
 // CheckCategory refuses a name that can be neither declared nor muted. Its error
@@ -59,15 +61,14 @@ func (l *loader) checkCategories(appKey string, app *App) {
 		} else if name == "*" {
 			l.fail(key, "cannot be declared, since in preferences * stands for every category")
 		}
-		if _, given := l.places[key+".escalate.after"]; !given && escalate == (Escalation{}) {
+		l.checkSteps(appKey, key+".escalate", app, escalate.Steps)
+		if _, given := l.places[key+".escalate.after"]; !given && escalate.After == 0 && escalate.Unless == "" {
 			continue
 		}
 		if escalate.After <= 0 {
 			l.fail(key+".escalate.after", "must be a positive duration, as in 10m")
 		}
-		if !slices.Contains([]string{"", "delivered", "seen", "read"}, escalate.Unless) {
-			l.fail(key+".escalate.unless", "must be delivered, seen or read, not %.40q", escalate.Unless)
-		}
+		l.checkUnless(key+".escalate.unless", escalate.Unless)
 		if app.Webhook.URL == "" {
 			l.fail(key+".escalate", "needs %s", bothNames(appKey+".webhook.url"))
 		}

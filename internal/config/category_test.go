@@ -1,9 +1,11 @@
 package config
 
 import (
-	"maps"
+	"reflect"
 	"testing"
 	"time"
+
+	"github.com/belfry-gateway/belfry/inbox"
 )
 
 func withCategories(t *testing.T, lines string, environ ...string) Input {
@@ -17,13 +19,17 @@ func TestCategoriesLoadAndReload(t *testing.T) {
       comments:
       order.shipped: {label: Orders}
       security: {required: yes, escalate: {after: 1d, unless: seen}}
+      news: {escalate: [{after: 0s}, {after: 1h, unless: seen, digest: true}]}
 `, webhook...))
 	next, pending := mustLoad(t, Input{Environ: with(webhook...)}).Reloaded(fresh)
 	want := map[string]Category{
 		"comments": {}, "order.shipped": {Label: "Orders"},
+		"news": {Escalate: Escalation{Steps: []inbox.Step{
+			{Unless: inbox.ReceiptRead, Via: inbox.ViaWebhook}, {After: time.Hour, Unless: inbox.ReceiptSeen, Via: inbox.ViaWebhook, Digest: true},
+		}}},
 		"security": {Required: true, Escalate: Escalation{After: 24 * time.Hour, Unless: "seen"}},
 	}
-	if got := next.Apps[DefaultApp].Categories; !maps.Equal(got, want) || len(pending) > 0 {
+	if got := next.Apps[DefaultApp].Categories; !reflect.DeepEqual(got, want) || len(pending) > 0 {
 		t.Errorf("got %+v, and %q wait", got, pending)
 	}
 }
@@ -37,7 +43,15 @@ func TestBadCategories(t *testing.T) {
 		`a: {escalate: {after: 1m}}`:               {"a.escalate needs apps.default.webhook.url"},
 		`a: {escalate: {after: 0s}}`:               {"after must be a positive duration", "webhook.url"},
 		`a: {escalate: {after: 1m, unless: open}}`: {"unless must be delivered, seen or read", "webhook.url"},
+
+		`a: {escalate: [{after: 1m, via: email}]}`:               {"a.escalate[0] needs apps.default.email.url"},
+		`a: {escalate: [{via: sms}]}`:                            {"a.escalate[0] needs after", "via must be webhook, push or email"},
+		`a: {escalate: [{after: -1s, via: push, digest: true}]}`: {"after must not be negative", "digest is for email and webhook"},
 	} {
 		wantProblems(t, withCategories(t, "      "+line+"\n"), want...)
 	}
+}
+
+func TestStateWebhooksNeedKnownNamesAndAURL(t *testing.T) {
+	wantProblems(t, Input{Environ: with("BELFRY_WEBHOOK_EVENTS=read,opened")}, `must be read, clicked, chosen or archived, not "opened"`, "needs apps.default.webhook.url")
 }

@@ -41,6 +41,7 @@ func (l *loader) checkApps(apps map[string]*App) {
 		l.checkWebhook(key+".webhook", app.Webhook)
 		l.checkPush(key+".push", &app.Push)
 		l.checkCategories(key, app)
+		l.checkReach(key, app)
 	}
 }
 

@@ -129,6 +129,8 @@ type App struct {
 	AllowedOrigins []string `yaml:"allowed_origins"`
 	Webhook        Webhook  `yaml:"webhook"`
 	Push           Push     `yaml:"push"`
+	// DigestInterval is the least time between two digests by one channel for one user.
+	DigestInterval time.Duration `yaml:"digest_interval"`
 	// Categories are those that the app declares. An event may also have any other.
 	Categories map[string]Category `yaml:"categories"`
 }
@@ -151,6 +153,8 @@ type JWT struct {
 type Webhook struct {
 	URL     string   `yaml:"url"`
 	Secrets []string `yaml:"secrets"`
+	// Events are the state webhooks to post.
+	Events []string `yaml:"events"`
 }
 
 // Bytes is a size, written as a number of bytes or with a unit, as in 64KiB.

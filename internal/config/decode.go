@@ -23,6 +23,8 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, key string) {
 		l.decodeSection(node, target.Elem(), key)
 	case target.Type() == reflect.TypeFor[ClientTLS]() && node.Kind == yaml.ScalarNode:
 		l.decode(node, child(target, "enabled"), key)
+	case target.Type() == reflect.TypeFor[Escalation]() && node.Kind == yaml.SequenceNode:
+		target.Set(reflect.ValueOf(Escalation{Steps: l.decodeSteps(node, key)}))
 	case target.Kind() == reflect.Struct:
 		l.decodeSection(node, target, key)
 	case target.Type() == reflect.TypeFor[map[string]*App]():

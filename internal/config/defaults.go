@@ -42,5 +42,8 @@ func Default() *Config {
 
 // NewApp returns an app with default settings and no credentials.
 func NewApp(name string) *App {
-	return &App{Name: name, JWT: JWT{AudienceClaim: "aud", UserClaim: "sub", TenantClaim: "tenant"}, Push: defaultPush()}
+	return &App{
+		Name: name, JWT: JWT{AudienceClaim: "aud", UserClaim: "sub", TenantClaim: "tenant"},
+		Push: defaultPush(), DigestInterval: defaultDigestInterval,
+	}
 }

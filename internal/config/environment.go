@@ -75,6 +75,8 @@ var variables = []variable{
 	{"BELFRY_PUSH_PRIVATE_KEY", defaultAppKey + "push.private_key"},
 	{"BELFRY_PUSH_SUBJECT", defaultAppKey + "push.subject"},
 	{"BELFRY_PUSH_ALLOWED_ORIGINS", defaultAppKey + "push.allowed_origins"},
+	{"BELFRY_WEBHOOK_EVENTS", defaultAppKey + "webhook.events"},
+	{"BELFRY_DIGEST_INTERVAL", defaultAppKey + "digest_interval"},
 }
 
 func (l *loader) readEnvironment(cfg *Config) {

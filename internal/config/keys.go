@@ -44,6 +44,12 @@ func walk(value reflect.Value, key string, visit func(key string, value reflect.
 		}
 		return
 	}
+	if escalation, ok := value.Interface().(Escalation); ok && len(escalation.Steps) > 0 {
+		for i, s := range escalation.Steps {
+			walk(reflect.ValueOf(step{s.After, string(s.Unless), string(s.Via), s.Digest}), item(key, i), visit)
+		}
+		return
+	}
 	if sources, ok := value.Interface().([]Source); ok {
 		for i, source := range sources {
 			walk(reflect.ValueOf(source), item(key, i), visit)

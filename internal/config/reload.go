@@ -18,6 +18,7 @@ func (c *Config) Reloaded(fresh *Config) (next *Config, pending []string) {
 		if running := c.Apps[name]; running != nil {
 			app.Push = running.Push
 			app.RequireTenant, started = running.RequireTenant, running.Webhook
+			app.DigestInterval, app.Webhook.Events = running.DigestInterval, running.Webhook.Events
 		}
 		if app.Webhook.URL != started.URL {
 			app.Webhook = started
