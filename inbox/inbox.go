@@ -76,6 +76,7 @@ type Store interface {
 	Revoker
 	Eraser
 	DeadLetters
+	Backlogs
 	Runner
 
 	// Ping reports whether the store can be reached.

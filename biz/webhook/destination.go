@@ -64,7 +64,7 @@ func newSigners(secrets []string) (signers []*standardwebhooks.Webhook, err erro
 	return signers, nil
 }
 
-func (d *destination) post(ctx context.Context, hook *inbox.Webhook) (status int, retryAfter time.Duration, err error) {
+func (d *destination) post(ctx context.Context, hook *inbox.Message) (status int, retryAfter time.Duration, err error) {
 	request, err := d.request(ctx, hook)
 	if err != nil {
 		return 0, 0, withoutURL(err)
@@ -78,7 +78,7 @@ func (d *destination) post(ctx context.Context, hook *inbox.Webhook) (status int
 	return response.StatusCode, breaker.RetryAfter(response.Header), nil
 }
 
-func (d *destination) request(ctx context.Context, hook *inbox.Webhook) (*http.Request, error) {
+func (d *destination) request(ctx context.Context, hook *inbox.Message) (*http.Request, error) {
 	body := encode(hook)
 	// Each attempt is signed afresh, because receivers refuse an old timestamp.
 	now := time.Now()

@@ -1,5 +1,5 @@
-// Package webhook posts escalations to each app's configured URL, signed as
-// Standard Webhooks specifies. It makes one attempt and judges the answer; the
+// Package webhook posts escalations, digests and state webhooks to each app's URL,
+// signed as Standard Webhooks specifies. It makes one attempt and judges the answer; the
 // store keeps the post for the next.
 package webhook
 
@@ -19,7 +19,7 @@ import (
 
 const postTimeout = 10 * time.Second
 
-// Sender implements inbox.WebhookSender. Apps share nothing, so a dead
+// Sender implements inbox.WebhookSender and inbox.Channel. Apps share nothing, so a dead
 // destination delays no other. It may be used concurrently.
 type Sender struct {
 	destinations map[string]*destination
@@ -65,29 +65,35 @@ func (s *Sender) Reload(apps map[string]*config.App) error {
 	return nil
 }
 
-// Send implements inbox.WebhookSender. Only a 2xx status is a delivery.
+// Send implements inbox.WebhookSender.
 func (s *Sender) Send(ctx context.Context, hook *inbox.Webhook) inbox.WebhookResult {
+	result := s.Deliver(ctx, messageOf(hook))
+	return inbox.WebhookResult{Err: result.Err, Postponed: result.Postponed, RetryAfter: result.RetryAfter, Permanent: result.Permanent}
+}
+
+// Deliver implements inbox.Channel. Only a 2xx status is a delivery.
+func (s *Sender) Deliver(ctx context.Context, hook *inbox.Message) inbox.Result {
 	app := hook.Inbox.App
 	d := s.destinations[app]
 	if d == nil {
-		return inbox.WebhookResult{Err: fmt.Errorf("the app %s has no webhook URL", app)}
+		return inbox.Result{Err: fmt.Errorf("the app %s has no webhook URL", app)}
 	}
 	select {
 	case d.slots <- struct{}{}:
 		defer func() { <-d.slots }()
 	case <-ctx.Done():
-		return inbox.WebhookResult{Err: ctx.Err(), Postponed: true}
+		return inbox.Result{Err: ctx.Err(), Postponed: true}
 	}
 	if wait, cause := d.breaker.Admit(); cause != nil {
 		s.metrics.count(app, outcomePostponed)
-		return inbox.WebhookResult{Err: fmt.Errorf("the destination keeps failing: %w", cause), Postponed: true, RetryAfter: wait}
+		return inbox.Result{Err: fmt.Errorf("the destination keeps failing: %w", cause), Postponed: true, RetryAfter: wait}
 	}
 
 	started := time.Now()
 	status, retryAfter, err := d.post(ctx, hook)
 	if err != nil && ctx.Err() != nil {
 		// The caller gave up, which says nothing of the destination.
-		return inbox.WebhookResult{Err: err}
+		return inbox.Result{Err: err}
 	}
 	result := outcomeFailed
 	if err == nil {
@@ -104,9 +110,9 @@ func (s *Sender) Send(ctx context.Context, hook *inbox.Webhook) inbox.WebhookRes
 		s.log.Warn("a webhook destination keeps failing, so posts to it are postponed", "app", app, "error", err)
 	}
 	if err == nil {
-		return inbox.WebhookResult{}
+		return inbox.Result{}
 	}
-	return inbox.WebhookResult{Err: err, RetryAfter: retryAfter, Permanent: status == http.StatusGone}
+	return inbox.Result{Err: err, RetryAfter: retryAfter, Permanent: status == http.StatusGone}
 }
 
 // Close drops the idle connections. It is safe to repeat.

@@ -36,7 +36,7 @@ type Database struct {
 // Run runs the suite, each test on a database of its own.
 func Run(t *testing.T, create func(testing.TB) Database) {
 	run(t, create, appendTests, readTests, outboxTests, stateTests, editTests, retentionTests, eraseTests,
-		letterTests, boundTests, turnTests, broadcastTests, escalationTests,
+		letterTests, boundTests, turnTests, broadcastTests, escalationTests, stepTests, digestTests,
 		displayTests, groupTests, responseTests, snoozeTests, preferenceTests, contactTests, historyTests, searchTests, transferTests, linkTests, modelTests)
 }
 

@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/belfry-gateway/belfry/biz/reach"
 	"github.com/belfry-gateway/belfry/biz/webhook"
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/config"
 )
 
 // startBackground starts the store's own work: broadcasts, schedules, escalations and retention.
 func (g *gateway) startBackground(ctx context.Context) error {
 	settings := inbox.Background{MaxAge: g.cfg.Retention.Age, MaxItems: g.cfg.Retention.ItemsPerInbox}
+	settings.Policy = reach.Policy(func(name string) *config.App { return g.currentApp(name)() })
 	for _, open := range []func(*inbox.Background) error{
 		g.openWebhooks,
 		g.openPush,
@@ -18,6 +21,9 @@ func (g *gateway) startBackground(ctx context.Context) error {
 		if err := open(&settings); err != nil {
 			return err
 		}
+	}
+	for i, route := range settings.Routes {
+		settings.Routes[i].DigestInterval = g.cfg.Apps[route.App].DigestInterval
 	}
 	if err := g.store.Start(ctx, settings); err != nil {
 		return fmt.Errorf("start the store's background work: %w", err)
@@ -38,9 +44,14 @@ func (g *gateway) openWebhooks(settings *inbox.Background) error {
 	g.webhooks, settings.Webhooks = sender, sender
 	g.holdUntilStop(sender.Close)
 	for name, app := range g.cfg.Apps {
-		if app.Webhook.URL != "" {
-			settings.WebhookApps = append(settings.WebhookApps, name)
+		if !app.Has(inbox.ViaWebhook) {
+			continue
 		}
+		route := inbox.Route{App: name, Via: inbox.ViaWebhook, Channel: sender}
+		for _, event := range app.Webhook.Events {
+			route.StateEvents = append(route.StateEvents, inbox.StateEvent(event))
+		}
+		settings.WebhookApps, settings.Routes = append(settings.WebhookApps, name), append(settings.Routes, route)
 	}
 	return nil
 }

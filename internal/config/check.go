@@ -54,7 +54,7 @@ func (l *loader) checkNumbers(cfg *Config) {
 			return
 		}
 		zeroAllowed := key == "drain" || strings.HasSuffix(key, ".per_second") || strings.HasSuffix(key, ".burst") ||
-			strings.HasSuffix(key, ".escalate.after")
+			strings.HasSuffix(key, ".after") || strings.HasSuffix(key, ".digest_interval")
 		if zeroAllowed && number < 0 {
 			l.fail(key, "must not be negative")
 		} else if !zeroAllowed && number <= 0 {

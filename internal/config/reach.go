@@ -26,8 +26,6 @@ func (a *App) Has(via inbox.Via) bool {
 		return a.Webhook.URL != ""
 	case inbox.ViaPush:
 		return a.Push.PrivateKey != ""
-	case inbox.ViaEmail:
-		return a.Email.URL != ""
 	}
 	return false
 }
@@ -74,9 +72,6 @@ func (l *loader) checkSteps(appKey, key string, app *App, steps []inbox.Step) {
 	}
 	for i, step := range steps {
 		key := item(key, i)
-		if step.After < 0 {
-			l.fail(key+".after", "must not be negative")
-		}
 		l.checkUnless(key+".unless", string(step.Unless))
 		switch needed := ChannelKey(step.Via); {
 		case needed == "":
@@ -96,9 +91,6 @@ func (l *loader) checkUnless(key, unless string) {
 }
 
 func (l *loader) checkReach(appKey string, app *App) {
-	if app.DigestInterval < 0 {
-		l.fail(appKey+".digest_interval", "must not be negative")
-	}
 	known := []inbox.StateEvent{inbox.StateRead, inbox.StateClicked, inbox.StateChosen, inbox.StateArchived}
 	for i, name := range app.Webhook.Events {
 		if !slices.Contains(known, inbox.StateEvent(name)) {

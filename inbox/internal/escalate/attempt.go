@@ -3,84 +3,69 @@ package escalate
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
-	"github.com/belfry-gateway/belfry/inbox/internal/letters"
-	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
-	"github.com/belfry-gateway/belfry/internal/lockwait"
 	"github.com/belfry-gateway/belfry/internal/trace"
 )
 
-const (
-	longestRetryPause = 10 * time.Minute
-	reasonUndelivered = "webhook_failed"
-)
+const longestRetryPause = 10 * time.Minute
 
-// attempt has the sender post once, and applies the schedule of inbox.Background to its verdict.
-func (p *poster) attempt(ctx context.Context, next post) outcome {
-	started := time.Now()
-	result := p.settings.Webhooks.Send(ctx, next.webhook)
-	switch {
-	case result.Err == nil && !result.Postponed:
-		return outcome{post: next, finished: true}
-	case ctx.Err() != nil:
-		return outcome{post: next}
+// attempt has the channel try once, and applies the schedule of inbox.Background to its result.
+func (p *poster) attempt(ctx context.Context, next *post) outcome {
+	j, started := &next.job, time.Now()
+	// The subscriptions that had yet to take a push may have ended since the last attempt.
+	if len(j.Took) > 0 && len(next.message.Contact.Subscriptions) == 0 {
+		return outcome{post: next, result: inbox.ReachSent, finished: true}
 	}
-	next.job.Since = cmp.Or(next.job.Since, next.claimedAt)
-	trying := time.Duration(next.claimedAt-next.job.Since)*time.Microsecond + time.Since(started)
+	result := p.route.Channel.Deliver(ctx, next.message)
+	if !result.Postponed {
+		p.db.Metrics.AttemptDuration.WithLabelValues(p.route.App, string(p.route.Via)).Observe(time.Since(started).Seconds())
+	}
+	for _, endpoint := range result.Took {
+		j.Took = append(j.Took, ledger.Digest(endpoint))
+	}
+	end := outcome{post: next, gone: result.Gone}
+	switch {
+	case result.Skipped != "" && len(j.Took) == 0:
+		end.result, end.finished = result.Skipped, true
+	case result.Skipped != "" || result.Err == nil && !result.Postponed || result.Permanent && len(j.Took) > 0:
+		end.result, end.finished = inbox.ReachSent, true
+	case ctx.Err() == nil:
+		p.retry(ctx, &end, result, time.Since(started))
+	}
+	return end
+}
+
+func (p *poster) retry(ctx context.Context, end *outcome, result inbox.Result, took time.Duration) {
+	j, task := &end.job, &end.task
+	// An outage would otherwise fill the history, and cost a write for each message and look.
+	end.result, end.unnoted = inbox.ReachPostponed, result.Postponed && j.Since != 0
+	j.Since = cmp.Or(j.Since, end.claimedAt)
+	trying := time.Duration(end.claimedAt-j.Since)*time.Microsecond + took
 	// The pause of a postponed post grows too, so that a long outage's backlog is not polled hard.
 	pause := max(trying/10, p.settings.FirstRetry/5)
 	if !result.Postponed {
-		next.attempts++
-		pause = p.settings.FirstRetry << min(next.attempts-1, 20)
-		p.db.Log.Warn("a webhook failed", "app", next.webhook.Inbox.App, "webhook_id", next.webhook.ID, "attempt", next.attempts,
-			"trace_id", trace.ID(next.job.Traceparent), "error", result.Err)
+		task.Attempts++
+		end.result, pause = inbox.ReachFailed, p.settings.FirstRetry<<min(task.Attempts-1, 20)
+		what, id := "a message failed", "message_id"
+		if p.route.Via == inbox.ViaWebhook {
+			what, id = "a webhook failed", "webhook_id"
+		}
+		p.db.Log.Warn(what, "app", p.route.App, "via", p.route.Via, id, end.message.ID, "attempt", task.Attempts,
+			"trace_id", trace.ID(j.Traceparent), "error", result.Err)
 	}
 	if result.Permanent || trying >= p.settings.RetryFor {
-		if err := p.giveUp(ctx, &next, result.Err); err == nil {
-			return outcome{post: next, finished: true}
+		if kept, err := p.giveUp(ctx, end.post, result.Err); err == nil {
+			if end.finished = true; kept {
+				// Its history was written with the letter.
+				end.result, end.unnoted = inbox.ReachDeadLetter, true
+			}
+			return
 		}
 	}
 	pause = min(pause, longestRetryPause)
-	return outcome{post: next, pause: max(result.RetryAfter, pause/2+rand.N(pause/2+1))}
-}
-
-// giveUp writes the dead letter. It holds the event and the inbox meanwhile, so
-// that a retraction or an erasure cannot miss the letter.
-func (p *poster) giveUp(ctx context.Context, failed *post, cause error) error {
-	message := "the destination stayed unavailable"
-	if cause != nil {
-		message = cause.Error()
-	}
-	p.givingUp.Lock()
-	defer p.givingUp.Unlock()
-	return p.db.TryWrite(lockwait.Retry(ctx), "dead_letter", func(tx sqldb.Tx) error {
-		j := &failed.job
-		tx.Exec("await_event", failed.event)
-		tx.Exec("await_head", j.Inbox)
-		subjects, err := readSubjects(tx, []job{*j}, 1)
-		if err != nil || !subjects[0].owed {
-			return err
-		}
-		if subjects[0].item.Event != failed.event {
-			return sqldb.Busy(errors.New("the group has a newer item, whose event is not locked"))
-		}
-		webhook := subjects[0].webhook(j)
-		users := []string{webhook.Inbox.User}
-		if actor := ledger.ActorID(webhook.Item.Display); actor != "" {
-			users = append(users, actor)
-		}
-		tx.Exec("delete_tasks", []int64{failed.id})
-		return letters.Add(tx, failed.event, j.detail(), &inbox.DeadLetter{
-			App: webhook.Inbox.App, Tenant: webhook.Inbox.Tenant, Users: users,
-			Source: inbox.SourceWebhook, Key: fmt.Sprintf("%s:%d", webhook.ID, j.Since),
-			Payload: p.settings.Webhooks.Body(webhook), EventID: webhook.Item.EventID,
-			Reason: reasonUndelivered, Message: message, Attempts: int(failed.attempts), TraceID: trace.ID(j.Traceparent),
-		})
-	})
+	end.pause = max(result.RetryAfter, pause/2+rand.N(pause/2+1))
 }

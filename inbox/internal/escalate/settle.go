@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/inbox/internal/contacts"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
+	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 )
 
 func (p *poster) settleUntilStop(ctx context.Context) {
@@ -23,7 +25,7 @@ func (p *poster) settleUntilStop(ctx context.Context) {
 			continue
 		}
 		// What cannot be written now is tried again with the next renewal.
-		outcomes = append(outcomes, p.outcomes.Take(nil, inbox.WebhookWorkers)...)
+		outcomes = append(outcomes, p.outcomes.Take(nil, p.route.Workers)...)
 		if p.settle(ctx, outcomes, renew) == nil {
 			outcomes = nil
 		}
@@ -34,7 +36,7 @@ func (p *poster) settleUntilStop(ctx context.Context) {
 	for p.holding() > len(outcomes) && ctx.Err() == nil {
 		select {
 		case <-p.outcomes.Ready:
-			outcomes = append(outcomes, p.outcomes.Take(nil, inbox.WebhookWorkers)...)
+			outcomes = append(outcomes, p.outcomes.Take(nil, p.route.Workers)...)
 		case <-ctx.Done():
 		}
 	}
@@ -44,47 +46,68 @@ func (p *poster) settleUntilStop(ctx context.Context) {
 func (p *poster) holding() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.held)
+	return len(p.leases)
 }
 
 // settle saves outcomes, frees their workers, and if asked renews the other leases.
 func (p *poster) settle(ctx context.Context, outcomes []outcome, renew bool) error {
 	p.mu.Lock()
-	held := maps.Clone(p.held)
+	leases := maps.Clone(p.leases)
 	p.mu.Unlock()
-	if len(outcomes) == 0 && (!renew || len(held) == 0) {
+	if len(outcomes) == 0 && (!renew || len(leases) == 0) {
 		return nil
 	}
+	var c *changes
 	err := p.db.TryWrite(ctx, "settle_posts", func(tx sqldb.Tx) error {
-		var rows sqldb.Arrays
-		var finished []int64
+		c = newChanges(tx)
+		var gone []string
 		for _, o := range outcomes {
-			if o.finished {
-				finished = append(finished, o.id)
-			} else {
-				rows.Add(o.id, held[o.id].lease, int64(0), tx.Now()+o.pause.Microseconds(), o.attempts, o.job.detail())
-			}
+			p.apply(c, o, leases[o.task.ID])
+			gone = append(gone, o.gone...)
 		}
-		tx.Exec("delete_tasks", finished)
-		tx.Exec("settle_posts", rows.Args()...)
-		// A post that has just been settled has lost its lease, and is left alone.
-		var leases sqldb.Arrays
-		for _, h := range held {
-			if renew {
-				leases.Add(h.id, h.lease, h.lease, tx.Now()+postLease.Microseconds(), h.attempts, h.job.detail())
+		c.save()
+		contacts.QueueForget(tx, p.route.App, gone)
+		if renew {
+			// A post that has just been settled has lost its lease, and is left alone.
+			var rows sqldb.Arrays
+			for id, lease := range leases {
+				rows.Add(id, lease)
 			}
+			tx.Exec("renew_leases", rows.Args(tx.Now()+postLease.Microseconds())...)
 		}
-		tx.Exec("settle_posts", leases.Args()...)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	c.committed(p.books)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, o := range outcomes {
-		delete(p.held, o.id)
+		delete(p.leases, o.task.ID)
 	}
 	p.freed.Raise()
 	return nil
+}
+
+func (p *poster) apply(c *changes, o outcome, lease int64) {
+	if o.result != "" {
+		if c.count(p.route.App, p.route.Via, o.result); !o.unnoted {
+			c.note(p.route.Via, o.result, o.items...)
+		}
+	}
+	task := o.task
+	task.Lease = lease
+	task.SetFlag(tasks.Held, false)
+	switch {
+	case !o.finished:
+		task.DueAt, task.Detail = c.tx.Now()+o.pause.Microseconds(), o.job.detail()
+		c.rewrite(&task)
+	case o.result == inbox.ReachSent && task.Has(openFlags[p.route.Via]) && p.route.DigestInterval > 0:
+		// The row stays for the interval, and keeps the inbox's next digest waiting.
+		task.Queue, task.DueAt, task.Detail = tasks.Digests, c.tx.Now()+p.route.DigestInterval.Microseconds(), nil
+		c.rewrite(&task)
+	default:
+		c.Finish(&task)
+	}
 }

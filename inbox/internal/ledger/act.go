@@ -45,10 +45,13 @@ func (b *Book) actOn(h *Head, action inbox.Action, seqs []int64) error {
 	if err != nil {
 		return err
 	}
-	var changed, woken []int64
+	var changed, woken, events []int64
 	for _, item := range items {
 		if b.Restate(h, item, action) {
 			changed = append(changed, item.Seq)
+		}
+		if item.Marks&stateEventOf[action].mark == 0 {
+			events = append(events, item.Event)
 		}
 		if item.snoozed() && action == inbox.ActionUnarchive {
 			woken = append(woken, item.Seq)
@@ -56,6 +59,7 @@ func (b *Book) actOn(h *Head, action inbox.Action, seqs []int64) error {
 	}
 	if len(changed) > 0 {
 		b.AppendState(h, action, inbox.Selection{Seqs: changed})
+		b.postState(h, stateEventOf[action].event, events, "")
 	}
 	return b.show(map[*Head][]int64{h: woken})
 }
@@ -67,9 +71,10 @@ func (b *Book) actUpTo(h *Head, action inbox.Action, upTo int64) error {
 		items int64
 	}
 	changed := false
-	var woken []int64
+	var woken, events []int64
 	for _, shelf := range effects[action].shelves {
 		key := shelfKey(h.ID, shelf)
+		b.queueUnmarked(h, action, key, upTo, &events)
 		classes, err := sqldb.Collect(b.Tx, "tally_shelf",
 			func(c *class) []any { return []any{&c.Marks, &c.category, &c.Event, &c.items} }, key, upTo)
 		if err != nil {
@@ -104,6 +109,7 @@ func (b *Book) actUpTo(h *Head, action inbox.Action, upTo int64) error {
 	}
 	if changed {
 		b.AppendState(h, action, inbox.Selection{UpTo: upTo})
+		b.postState(h, stateEventOf[action].event, events, "")
 	}
 	return b.show(map[*Head][]int64{h: woken})
 }

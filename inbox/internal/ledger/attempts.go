@@ -44,8 +44,10 @@ func WithAttempt(packed []byte, next inbox.Attempt) []byte {
 		oldest := max(0, slices.IndexFunc(attempts, func(a inbox.Attempt) bool { return a.Outcome == inbox.ReachFailed }))
 		attempts = slices.Delete(attempts, oldest, oldest+1)
 	}
-	packed = make([]byte, 0, attemptBytes*(len(attempts)+1))
-	for _, a := range append(attempts, next) {
+	attempts = append(attempts, next)
+	slices.SortStableFunc(attempts, func(a, b inbox.Attempt) int { return a.At.Compare(b.At) })
+	packed = make([]byte, 0, attemptBytes*len(attempts))
+	for _, a := range attempts {
 		packed = append(packed, byte(slices.Index(storedVias, a.Via)), byte(slices.Index(storedOutcomes, a.Outcome)))
 		packed = binary.BigEndian.AppendUint64(packed, uint64(a.At.UnixMicro()))
 	}

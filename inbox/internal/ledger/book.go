@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
@@ -26,6 +28,7 @@ type Book struct {
 	Tasks         tasks.Changes
 	maxItems      int64
 	besideSchema2 bool
+	stateEvents   map[string][]inbox.StateEvent
 
 	heads, created []*Head
 	named          map[string]*Head
@@ -35,14 +38,19 @@ type Book struct {
 	items, others, restated sqldb.Arrays
 	categories              map[categoryKey]categoryChange
 	unheld                  []int64
+	stepping                []*Event
 	last                    []func()
 
 	commit inbox.Commit
-	wakes  string
+	wakes  []string
 }
 
 // Wake has a kind of work look for tasks right after the commit.
-func (b *Book) Wake(kind string) { b.wakes = kind }
+func (b *Book) Wake(kind string) {
+	if !slices.Contains(b.wakes, kind) {
+		b.wakes = append(b.wakes, kind)
+	}
+}
 
 // Finally runs statements after the book's own.
 func (b *Book) Finally(queue func()) { b.last = append(b.last, queue) }
@@ -70,7 +78,7 @@ func (b *Book) advance(h *Head) inbox.Position {
 func (b *Book) AppendState(h *Head, action inbox.Action, selection inbox.Selection) {
 	at := b.advance(h)
 	h.appended = append(h.appended, inbox.Entry{Position: at, Kind: inbox.EntryState, Action: action, Selection: selection})
-	b.others.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryState), selection.UpTo, string(action), packNumbers(selection.Seqs))
+	b.others.Add(h.ID, at.Seq, at.Tag, int64(inbox.EntryState), selection.UpTo, string(action), PackNumbers(selection.Seqs))
 }
 
 // AppendEdit appends an entry that shows an item with its event's content.
@@ -138,7 +146,7 @@ func (b *Book) save() {
 		queue()
 	}
 	if len(hints) > 0 {
-		b.Tx.Queue("insert_commit", sqldb.IntoValues(&b.commit.OutboxID), b.Tx.Now(), packNumbers(hints))
+		b.Tx.Queue("insert_commit", sqldb.IntoValues(&b.commit.OutboxID), b.Tx.Now(), PackNumbers(hints))
 	}
 }
 

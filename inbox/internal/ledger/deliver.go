@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
-	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
 
@@ -18,7 +17,7 @@ func (r Rank) Compare(other Rank) int {
 	return cmp.Or(cmp.Compare(r.DueAt, other.DueAt), cmp.Compare(r.CreatedAt, other.CreatedAt))
 }
 
-// Escalation is what an event asks for, as a task's detail. Unless is empty if it asks for none.
+// Escalation is what an event asks for, as a task's detail. Unless and Steps are empty if it asks for none.
 type Escalation struct {
 	// After is in microseconds.
 	After       int64  `json:"after,omitempty"`
@@ -27,6 +26,12 @@ type Escalation struct {
 	Tracestate  string `json:"tracestate,omitempty"`
 	// Group is the digest of a key, by which a group's timer finds its latest item.
 	Group []byte `json:"group,omitempty"`
+
+	// Steps are an event's, packed. The timer of each has its number from 1, and Via, in their place.
+	Steps  []byte    `json:"steps,omitempty"`
+	Step   int       `json:"step,omitempty"`
+	Via    inbox.Via `json:"via,omitempty"`
+	Digest bool      `json:"digest,omitempty"`
 }
 
 // Detail returns the escalation as JSON.
@@ -62,6 +67,7 @@ type Event struct {
 	// escalated has the inbox and number of each item, and lastTag their latest time.
 	escalated []int64
 	lastTag   int64
+	stepping  *stepping
 }
 
 // NewEvent takes an event that has been read.
@@ -113,7 +119,7 @@ func (b *Book) Deliver(deliveries []Delivery) (missed []Delivery, err error) {
 			missed = append(missed, d)
 			continue
 		case event.keyDigest == nil:
-			b.appendItem(h, event, b.nextItem(h, event, event.marksIn(h)), 0)
+			b.appendItem(h, event, b.startSteps(h, event, b.nextItem(h, event, event.marksIn(h)), ItemState{}), 0)
 		default:
 			added, timed = b.replace(h, event, b.holders[holderKey{d.Inbox, string(event.keyDigest)}])
 		}
@@ -129,14 +135,8 @@ func (b *Book) Deliver(deliveries []Delivery) (missed []Delivery, err error) {
 		event.escalated, event.lastTag = append(event.escalated, h.ID, h.Seq), max(event.lastTag, h.Tag)
 	}
 	for _, event := range escalating {
-		escalation := event.Escalation
-		if event.content.GroupTitle != "" {
-			escalation.Group = event.keyDigest
-		}
-		b.Tasks.Add(&tasks.Task{
-			Queue: tasks.Timers, Tenant: TenantDigest(event.tenant), DueAt: event.lastTag + escalation.After,
-			Detail: escalation.Detail(), Items: packNumbers(event.escalated),
-		})
+		b.addTimer(event, event.Escalation, event.lastTag, event.escalated)
 	}
+	b.saveSteps()
 	return missed, b.saveHolders()
 }

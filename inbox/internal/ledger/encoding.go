@@ -74,7 +74,8 @@ func Blob(text string) []byte {
 // Instant undoes Time.UnixMicro, also for the zero time.
 func Instant(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
 
-func packNumbers(numbers []int64) []byte {
+// PackNumbers joins numbers into a column.
+func PackNumbers(numbers []int64) []byte {
 	var packed []byte
 	for _, number := range numbers {
 		packed = binary.BigEndian.AppendUint64(packed, uint64(number))

@@ -112,6 +112,9 @@ func (g *group) insertEvents(tx sqldb.Tx) {
 		if asked := c.Escalation; asked != nil {
 			c.row.Escalation.After, c.row.Escalation.Unless = asked.After.Microseconds(), string(cmp.Or(asked.Unless, inbox.ReceiptRead))
 		}
+		if len(c.Steps) > 0 {
+			c.row.Escalation = Escalation{Steps: packSteps(c.Steps), Traceparent: c.Traceparent, Tracestate: c.Tracestate}
+		}
 		// Only a row that background work will look for needs its tenant.
 		tenant := []byte{}
 		if !c.ExpiresAt.IsZero() {
@@ -150,7 +153,7 @@ func (c *candidate) plan(book *Book, plans, recipients *sqldb.Arrays) {
 	}
 	escalation := c.row.Escalation
 	plans.Add(c.row.ID, TenantDigest(c.Tenant), c.row.Rank.DueAt, c.row.Rank.CreatedAt, audience, topic,
-		escalation.After, escalation.Unless, escalation.Traceparent, escalation.Tracestate, []byte(newNameSet(NamesIn(c.Tenant, c.Except))))
+		escalation.After, escalation.Unless, escalation.Traceparent, escalation.Tracestate, []byte(newNameSet(NamesIn(c.Tenant, c.Except))), escalation.Steps)
 	for _, name := range NamesIn(c.Tenant, c.Users) {
 		recipients.Add(c.row.ID, name)
 	}

@@ -117,5 +117,8 @@ func (b *Book) claim(sorted []string) {
 	}, []any{&prevTag}, []any{names, counts})
 }
 
+// Unread is the inbox's badge.
+func (h *Head) Unread() int64 { return h.counts.Unread }
+
 // others counts the entries that are not items.
 func (h *Head) others() int64 { return h.Seq - h.floor.Seq + h.spared - h.items }

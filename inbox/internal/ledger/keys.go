@@ -71,6 +71,11 @@ func (b *Book) replace(h *Head, event *Event, holder *keyHolder) (added, timed b
 		}
 		item.details = group.pack()
 	}
+	var joined ItemState
+	if joins && event.importMarks == 0 {
+		joined = old
+	}
+	item = b.startSteps(h, event, item, joined)
 	b.appendItem(h, event, item, replaces)
 	holder.item, holder.changed, holder.joined = item, true, 0
 	return true, timed

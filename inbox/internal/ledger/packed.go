@@ -70,6 +70,7 @@ type details struct {
 	anchorUnless int64
 	// createdAt is the time that an imported item shows.
 	createdAt int64
+	steps     stepState
 }
 
 func (d *details) numbers() [7]*int64 {
@@ -84,12 +85,15 @@ func (d details) pack() []byte {
 	for _, number := range d.numbers() {
 		numbers = binary.AppendVarint(numbers, *number)
 	}
-	return packParts(numbers, []byte(d.chosen))
+	return packParts(numbers, []byte(d.chosen), d.steps.pack())
 }
 
 func unpackDetails(packed []byte) (d details) {
 	numbers, packed := cutPart(packed)
-	chosen, _ := cutPart(packed)
+	chosen, packed := cutPart(packed)
+	if steps, _ := cutPart(packed); steps != nil {
+		d.steps = unpackStepState(steps)
+	}
 	d.chosen = string(chosen)
 	for _, number := range d.numbers() {
 		value, size := binary.Varint(numbers)
@@ -114,7 +118,7 @@ func newNameSet(names []string) NameSet {
 		hashes[i] = hashName(name)
 	}
 	slices.Sort(hashes)
-	return packNumbers(hashes)
+	return PackNumbers(hashes)
 }
 
 // Has reports whether the name is in the set.

@@ -53,6 +53,22 @@ func (s *Store) Preferences(ctx context.Context, id identity.Inbox) (preferences
 	return preferences, err
 }
 
+// QueuePreferences queues the reading of those that inboxes have. The next flush fills the map.
+func QueuePreferences(tx sqldb.Snapshot, inboxes []int64) map[int64]*inbox.Preferences {
+	found := map[int64]*inbox.Preferences{}
+	tx.Queue("preferences_of_inboxes", func(row sqldb.Row) error {
+		var id, version int64
+		var document []byte
+		if err := row.Scan(&id, &version, &document); err != nil {
+			return err
+		}
+		preferences, err := parsePreferences(document, version)
+		found[id] = &preferences
+		return err
+	}, sqldb.SortedSet(inboxes))
+	return found
+}
+
 // PatchPreferences implements inbox.Preferrer.
 func (s *Store) PatchPreferences(ctx context.Context, id identity.Inbox, patch []byte, check func(*inbox.Preferences) error) (inbox.Preferences, error) {
 	return s.patchPreferences(ctx, id, patch, check, true)
@@ -112,5 +128,6 @@ func (b *Book) appendPreferences(h *Head, document []byte, mutes NameSet) int64 
 	b.Tx.Exec("save_preferences", h.ID, at.Seq, document)
 	// The column is never NULL again, which tells Postgres that the inbox has preferences to erase.
 	b.Tx.Exec("save_mutes", h.ID, append([]byte{}, mutes...))
+	b.Tx.Exec("release_held", h.ID, b.Tx.Now())
 	return at.Seq
 }

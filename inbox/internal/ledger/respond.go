@@ -54,6 +54,10 @@ func (b *Book) choose(h *Head, seq int64, action string) (*inbox.Item, error) {
 	b.update(h, states[0], read.with(func(d *details) { d.chosen = action }))
 	item.Chosen, item.Seen, item.Read = action, true, true
 	b.appendEdit(h, item)
+	b.postState(h, inbox.StateChosen, []int64{read.Event}, action)
+	if states[0].Marks&markRead == 0 {
+		b.postState(h, inbox.StateRead, []int64{read.Event}, "")
+	}
 	return item, nil
 }
 
@@ -61,14 +65,18 @@ func (b *Book) choose(h *Head, seq int64, action string) (*inbox.Item, error) {
 func (s *Store) Click(ctx context.Context, id identity.Inbox, seqs []int64) (inbox.Head, error) {
 	return s.changeInbox(ctx, "click", id, func(book *Book, h *Head) error {
 		items, err := book.itemsOf(h, seqs)
-		var read []int64
+		var read, readEvents, clickedEvents []int64
 		for _, item := range items {
 			next, changed := item.after(inbox.ActionRead)
 			if changed {
 				read = append(read, item.Seq)
 			}
+			if item.Marks&markRead == 0 {
+				readEvents = append(readEvents, item.Event)
+			}
 			if unpackDetails(item.details).clickedAt == 0 {
 				next, changed = next.with(func(d *details) { d.clickedAt = book.Tx.Now() }), true
+				clickedEvents = append(clickedEvents, item.Event)
 			}
 			if changed {
 				book.update(h, item, next)
@@ -77,6 +85,8 @@ func (s *Store) Click(ctx context.Context, id identity.Inbox, seqs []int64) (inb
 		if len(read) > 0 {
 			book.AppendState(h, inbox.ActionRead, inbox.Selection{Seqs: read})
 		}
+		book.postState(h, inbox.StateClicked, clickedEvents, "")
+		book.postState(h, inbox.StateRead, readEvents, "")
 		return err
 	})
 }

@@ -98,6 +98,6 @@ func (b *Book) bringBack(h *Head, old ItemState, event *Event) {
 	b.Remove(h, old, inbox.RemovedReplaced)
 	item := b.nextItem(h, event, receipts)
 	item.details = old.with(func(d *details) { d.snoozedUntil, d.anchor, d.anchorTag, d.anchorUnless = 0, 0, 0, 0 }).details
-	// Also an imported item returns as a new one.
-	b.appendItem(h, event, item.with(func(d *details) { d.createdAt = 0 }), old.Seq)
+	// It returns as a new one, also if it was imported, and awaits no step.
+	b.appendItem(h, event, item.with(func(d *details) { d.createdAt, d.steps = 0, stepState{} }), old.Seq)
 }

@@ -33,6 +33,8 @@ type Store struct {
 	MaxItems atomic.Int64
 	// BesideSchema2 says that a replica for schema 2 may be running.
 	BesideSchema2 atomic.Bool
+	// StateEvents has, by app, the state webhooks that writers enqueue.
+	StateEvents atomic.Pointer[map[string][]inbox.StateEvent]
 }
 
 // Change commits work on a book, and announces what it appended.
@@ -61,6 +63,9 @@ func (s *Store) transact(work func(*Book) error, commit func(func(sqldb.Tx) erro
 		if limit := s.MaxItems.Load(); limit > 0 {
 			book.maxItems = min(book.maxItems, limit)
 		}
+		if events := s.StateEvents.Load(); events != nil {
+			book.stateEvents = *events
+		}
 		err := work(book)
 		if err == nil {
 			book.save()
@@ -73,8 +78,8 @@ func (s *Store) transact(work func(*Book) error, commit func(func(sqldb.Tx) erro
 	if s.OnCommit != nil && len(book.commit.Changes) > 0 {
 		s.OnCommit(book.commit)
 	}
-	if book.wakes != "" {
-		s.Runner.Wake(book.wakes)
+	for _, kind := range book.wakes {
+		s.Runner.Wake(kind)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ type plan struct {
 
 func (p *plan) fields() []any {
 	e := &p.escalation
-	return []any{&p.event, &p.audience, &p.topic, &p.reached, &e.After, &e.Unless, &e.Traceparent, &e.Tracestate, &p.leftOut, &p.recipients, &p.name}
+	return []any{&p.event, &p.audience, &p.topic, &p.reached, &e.After, &e.Unless, &e.Traceparent, &e.Tracestate, &e.Steps, &p.leftOut, &p.recipients, &p.name}
 }
 
 func (p *plan) queueNames(tx sqldb.Tx) {

@@ -22,6 +22,11 @@ type Metrics struct {
 	JobAge      *prometheus.GaugeVec
 	Rescued     prometheus.Counter
 	DeadLetters *prometheus.GaugeVec
+
+	Attempts        *prometheus.CounterVec
+	AttemptDuration *prometheus.HistogramVec
+	Waiting         *prometheus.GaugeVec
+	WaitingAge      *prometheus.GaugeVec
 }
 
 // NewMetrics takes a nil registerer too.
@@ -59,12 +64,28 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 		}, []string{"kind"}),
 		Rescued: factory.NewCounter(prometheus.CounterOpts{
 			Name: "belfry_jobs_rescued_total",
-			Help: "Webhook posts taken over from a replica that stopped working on them.",
+			Help: "Messages taken over from a replica that stopped working on them.",
 		}),
 		DeadLetters: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "belfry_dead_letters",
 			Help: "Dead letters that have not been replayed, in the whole store.",
 		}, []string{"app"}),
+		Attempts: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "belfry_reach_attempts_total",
+			Help: "Attempts at messages, by channel and by the outcome that a user's history shows.",
+		}, []string{"app", "via", "outcome"}),
+		AttemptDuration: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "belfry_reach_duration_seconds",
+			Help: "Time that a channel took for an attempt.",
+		}, []string{"app", "via"}),
+		Waiting: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "belfry_reach_backlog",
+			Help: "Messages that are due, under way, held or to be tried again, in the whole store, up to 100,000.",
+		}, []string{"app", "via"}),
+		WaitingAge: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "belfry_reach_backlog_age_seconds",
+			Help: "How long the oldest of those that is due has waited for a worker.",
+		}, []string{"app", "via"}),
 	}
 }
 

@@ -42,10 +42,16 @@ func (s *Store) Start(_ context.Context, settings inbox.Background) error {
 	group, runner := routine.NewGroup(s.db.Log), s.ledger.Runner
 	runner.Run(group, spread.Store{Ledger: s.ledger}.Kinds(settings.Interval)...)
 	runner.Run(group, s.removal.Kinds(settings.Interval, settings.MaxAge)...)
-	runner.Run(group, escalate.Timers(s.db, runner, settings.Interval), s.measuring(settings))
-	for _, app := range sqldb.SortedSet(settings.WebhookApps) {
-		runner.Run(group, escalate.Posts(s.db, group, settings, app))
+	routes, stateEvents := escalate.Routes(settings), map[string][]inbox.StateEvent{}
+	runner.Run(group, escalate.Timers(s.db, runner, settings.Interval), escalate.Digests(s.ledger, settings),
+		escalate.Recording(s.db, settings.Interval), s.measuring(settings.Interval, routes))
+	for _, route := range routes {
+		runner.Run(group, escalate.Posts(s.ledger, group, settings, route))
+		if route.Via == inbox.ViaWebhook && len(route.StateEvents) > 0 {
+			stateEvents[route.App] = route.StateEvents
+		}
 	}
+	s.ledger.StateEvents.Store(&stateEvents)
 	if s.river != nil {
 		runner.Run(group, escalate.Adoption(s.db, s.river, settings.Interval, &s.ledger.BesideSchema2))
 	}
@@ -89,16 +95,26 @@ func AdoptJobs(ctx context.Context, s *Store) error {
 	return escalate.AdoptAll(ctx, s.db, s.river)
 }
 
+// Backlogs implements inbox.Backlogs.
+func (s *Store) Backlogs(ctx context.Context, app string) (backlogs []inbox.Backlog, err error) {
+	routes := []inbox.Route{{App: app, Via: inbox.ViaWebhook}, {App: app, Via: inbox.ViaPush}, {App: app, Via: inbox.ViaEmail}}
+	err = s.db.Snapshot(ctx, "backlogs", func(tx sqldb.Snapshot) (err error) {
+		backlogs, err = escalate.ReadBacklogs(tx, routes)
+		return err
+	})
+	return backlogs, err
+}
+
 // measuring returns the work that keeps the gauges of backlogs up to date.
-func (s *Store) measuring(settings inbox.Background) tasks.Kind {
+func (s *Store) measuring(interval time.Duration, routes []inbox.Route) tasks.Kind {
 	metrics := s.db.Metrics
 	broadcastAge, escalationAge := metrics.JobAge.WithLabelValues("fanout"), metrics.JobAge.WithLabelValues("escalation")
 	snoozeAge := metrics.JobAge.WithLabelValues("snooze")
 	// lettered has the apps with a gauge of dead letters, which must return to 0.
-	lettered, queues := map[string]bool{}, []string{tasks.Timers}
-	for _, app := range settings.WebhookApps {
-		lettered[app], queues = true, append(queues, tasks.Posts(app))
-		metrics.DeadLetters.WithLabelValues(app)
+	lettered := map[string]bool{}
+	for _, route := range routes {
+		lettered[route.App] = true
+		metrics.DeadLetters.WithLabelValues(route.App)
 	}
 	measure := func(tx sqldb.Snapshot) error {
 		var events, dueSince, waitingSince int64
@@ -106,11 +122,19 @@ func (s *Store) measuring(settings inbox.Background) tasks.Kind {
 		dueTimes, snoozeEnds := []int64{now}, []int64{now}
 		tx.Queue("oldest_task", sqldb.IntoColumn(&snoozeEnds), tasks.Snoozes)
 		tx.Queue("backlog", sqldb.IntoValues(&events, &dueSince, &waitingSince), now)
-		for _, queue := range queues {
+		for _, queue := range []string{tasks.Timers, tasks.Digests} {
 			tx.Queue("oldest_task", sqldb.IntoColumn(&dueTimes), queue)
 		}
-		if err := tx.Flush(); err != nil {
+		backlogs, err := escalate.ReadBacklogs(tx, routes)
+		if err != nil {
 			return err
+		}
+		for i, route := range routes {
+			metrics.Waiting.WithLabelValues(route.App, string(route.Via)).Set(float64(backlogs[i].Waiting))
+			metrics.WaitingAge.WithLabelValues(route.App, string(route.Via)).Set(backlogs[i].Age.Seconds())
+			if route.Via == inbox.ViaWebhook {
+				dueTimes = append(dueTimes, now-backlogs[i].Age.Microseconds())
+			}
 		}
 		seconds := func(since int64) float64 { return float64(max(now-since, 0)) / 1e6 }
 		metrics.Backlog.Set(float64(events))
@@ -120,7 +144,7 @@ func (s *Store) measuring(settings inbox.Background) tasks.Kind {
 		snoozeAge.Set(seconds(slices.Min(snoozeEnds)))
 		return nil
 	}
-	return tasks.Kind{Name: "measure backlogs", Every: measureIntervals * settings.Interval, Chunk: func(ctx context.Context, _ *tasks.Turn) error {
+	return tasks.Kind{Name: "measure backlogs", Every: measureIntervals * interval, Chunk: func(ctx context.Context, _ *tasks.Turn) error {
 		if err := s.db.Snapshot(ctx, "measure", measure); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"time"
 
+	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 )
 
@@ -14,8 +15,12 @@ var SQL embed.FS
 
 // The queues of belfry_tasks. Each is also the name of the kind that works on it.
 const (
-	// Timers holds the escalation of one event, for the items of one transaction.
+	// Timers holds one step of one event, for the items of one transaction.
 	Timers = "timer"
+	// Digests holds an item's call for a digest, and the interval after a digest.
+	Digests = "digest"
+	// Outcomes holds what came of an attempt, until its items have it.
+	Outcomes = "outcome"
 	// Revisits holds what was meant for an inbox that was locked.
 	Revisits = "revisit"
 	// Snoozes holds the return of one snoozed item.
@@ -26,8 +31,33 @@ const (
 	Searches = "search"
 )
 
-// Posts is the queue of an app's webhooks.
-func Posts(app string) string { return "webhook:" + app }
+// Messages is the queue of what an app sends by a channel.
+func Messages(app string, via inbox.Via) string { return string(via) + ":" + app }
+
+// Flag lets a message, or a call for a digest, be found by its inbox. A task's
+// flags are its Seq, negated: an index has the rows in which that is negative.
+type Flag int64
+
+// The flags.
+const (
+	// Held says that the task waits for the end of quiet hours.
+	Held Flag = 1 << iota
+	// These mark an inbox's digest, from its making until the interval after it has ended.
+	WebhookDigest
+	EmailDigest
+)
+
+// Has reports whether the task has any of the flags.
+func (t *Task) Has(flags Flag) bool { return Flag(-t.Seq)&flags != 0 }
+
+// SetFlag turns a flag on or off.
+func (t *Task) SetFlag(flag Flag, on bool) {
+	flags := Flag(-t.Seq) &^ flag
+	if on {
+		flags |= flag
+	}
+	t.Seq = -int64(flags)
+}
 
 // itemBytes is the size of an inbox's id and a sequence number.
 const itemBytes = 16
@@ -78,7 +108,11 @@ func Claim[T any](tx sqldb.Tx, turn *Turn, statement string, fields func(*T) []a
 
 // ClaimQueue is Claim for a queue.
 func ClaimQueue(tx sqldb.Tx, turn *Turn, queue string) ([][]Task, error) {
-	return Claim(tx, turn, "claim_tasks", (*Task).Fields, queue, itemBytes*(turn.Share+1))
+	fields := func(t *Task) []any {
+		t.Queue = queue
+		return t.Fields()
+	}
+	return Claim(tx, turn, "claim_tasks", fields, queue, itemBytes*(turn.Share+1))
 }
 
 // Changes gathers what one transaction does to tasks.

@@ -2,10 +2,10 @@
 SELECT name, fingerprint, status, first_status, recipients FROM belfry_events WHERE name = ANY($1::text[]);
 
 -- name: insert_plans
-INSERT INTO belfry_plans (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate, left_out)
+INSERT INTO belfry_plans (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate, left_out, steps)
 SELECT r.* FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bigint[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::text[],
-    $11::bytea[])
-    AS r (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate, left_out);
+    $11::bytea[], $12::bytea[])
+    AS r (event, tenant, due_at, created_at, audience, topic, escalate_after, escalate_unless, traceparent, tracestate, left_out, steps);
 
 -- name: insert_recipients
 INSERT INTO belfry_recipients (event, name) SELECT r.event, r.name FROM unnest($1::bigint[], $2::text[]) AS r (event, name);

@@ -2,7 +2,7 @@
 SELECT DISTINCT tenant FROM (SELECT tenant FROM belfry_plans WHERE due_at <= $1::bigint LIMIT 1000000) due;
 
 -- name: claim_plans
-SELECT event, audience, topic, reached, escalate_after, escalate_unless, traceparent, tracestate, left_out,
+SELECT event, audience, topic, reached, escalate_after, escalate_unless, traceparent, tracestate, steps, left_out,
     coalesce((SELECT p.recipients FROM belfry_events p WHERE p.id = n.event), 0),
     coalesce((SELECT p.name FROM belfry_events p WHERE p.id = n.event AND n.audience = 'everyone'), '')
 FROM belfry_plans n WHERE tenant = $1::bytea AND greatest(due_at, turn_at) <= $2::bigint
