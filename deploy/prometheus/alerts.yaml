@@ -95,6 +95,22 @@ groups:
         annotations:
           summary: "Most webhooks of the app {{ $labels.app }} are not being delivered."
 
+      - alert: BelfryChannelFailing
+        expr: >-
+          sum by (job, app, via) (rate(belfry_reach_attempts_total{via!="webhook", outcome=~"failed|postponed|dead_letter"}[15m]))
+          / sum by (job, app, via) (rate(belfry_reach_attempts_total{outcome=~"sent|failed|postponed|dead_letter"}[15m])) > 0.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Most of what the app {{ $labels.app }} sends by {{ $labels.via }} is not being delivered."
+
+      - alert: BelfryChannelLate
+        expr: max by (job, app, via) (belfry_reach_backlog_age_seconds{via!="webhook"}) > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "What the app {{ $labels.app }} sends by {{ $labels.via }} waits over a minute for a worker."
+
       - alert: BelfrySourceUnread
         expr: max by (job, source) (belfry_source_active) == 0
         for: 2m

@@ -24,6 +24,10 @@ tests:
       - { series: belfry_job_age_seconds, values: 5x40 }
       - { series: 'belfry_webhooks_total{outcome="delivered"}', values: 0+10x40 }
       - { series: 'belfry_webhooks_total{outcome="failed"}', values: 0+1x40 }
+      - { series: 'belfry_reach_attempts_total{via="push", outcome="sent"}', values: 0+10x40 }
+      - { series: 'belfry_reach_attempts_total{via="push", outcome="failed"}', values: 0+1x40 }
+      - { series: 'belfry_reach_attempts_total{via="push", outcome="skipped_no_subscription"}', values: 0+100x40 }
+      - { series: 'belfry_reach_backlog_age_seconds{via="email"}', values: 5x40 }
       - { series: 'belfry_source_active{instance="reader"}', values: 1x40 }
       - { series: 'belfry_source_active{instance="standby"}', values: 0x40 }
       - { series: belfry_source_oldest_entry_age_seconds, values: 5x40 }
@@ -59,6 +63,11 @@ tests:
       - { series: belfry_job_age_seconds, values: 90x40 }
       - { series: 'belfry_webhooks_total{outcome="delivered"}', values: 0+10x40 }
       - { series: 'belfry_webhooks_total{outcome="failed"}', values: 0+20x40 }
+      - { series: 'belfry_reach_attempts_total{via="push", outcome="sent"}', values: 0+10x40 }
+      - { series: 'belfry_reach_attempts_total{via="push", outcome="dead_letter"}', values: 0+20x40 }
+      - { series: 'belfry_reach_attempts_total{via="email", outcome="postponed"}', values: 0+20x40 }
+      - { series: 'belfry_reach_attempts_total{via="email", outcome="skipped_no_address"}', values: 0+100x40 }
+      - { series: 'belfry_reach_backlog_age_seconds{via="email"}', values: 90x40 }
       - { series: belfry_source_active, values: 0x40 }
       - { series: belfry_source_oldest_entry_age_seconds, values: 90x40 }
       - { series: 'belfry_source_entries_total{outcome="dead_letter"}', values: 0+1x40 }
@@ -83,6 +92,8 @@ tests:
           - { labels: '{alertname="BelfryOverloaded"}', value: 1 }
           - { labels: '{alertname="BelfryJobsLate"}', value: 1 }
           - { labels: '{alertname="BelfryWebhooksFailing"}', value: 1 }
+          - { labels: '{alertname="BelfryChannelFailing"}', value: 2 }
+          - { labels: '{alertname="BelfryChannelLate"}', value: 1 }
           - { labels: '{alertname="BelfrySourceUnread"}', value: 1 }
           - { labels: '{alertname="BelfrySourceLate"}', value: 1 }
           - { labels: '{alertname="BelfrySourceFailing"}', value: 1 }

@@ -55,3 +55,7 @@ func TestBadCategories(t *testing.T) {
 func TestStateWebhooksNeedKnownNamesAndAURL(t *testing.T) {
 	wantProblems(t, Input{Environ: with("BELFRY_WEBHOOK_EVENTS=read,opened")}, `must be read, clicked, chosen or archived, not "opened"`, "needs apps.default.webhook.url")
 }
+
+func TestDevelopmentBringsItsOwnChannels(t *testing.T) {
+	mustLoad(t, Input{Purpose: ToDevelop, File: withCategories(t, "      a: {escalate: [{after: 0s, via: push}, {after: 1h, via: email}]}\n").File})
+}

@@ -49,7 +49,7 @@ func Load(input Input) (cfg *Config, warnings []string, err error) {
 	if cfg == nil {
 		cfg = Default()
 	}
-	l := &loader{environment: parseEnviron(input.Environ), report: newReport(), parseRedis: input.CheckRedisURL}
+	l := &loader{environment: parseEnviron(input.Environ), report: newReport(), purpose: input.Purpose, parseRedis: input.CheckRedisURL}
 	// Checks of a file that could not be read would only bury the cause.
 	if input.File != "" && !l.readFile(input.File, cfg) {
 		return nil, nil, l.problems
@@ -72,6 +72,7 @@ type loader struct {
 	*report
 	environment map[string]string
 	file        string
+	purpose     Purpose
 	parseRedis  func(url string) error
 }
 

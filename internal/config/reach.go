@@ -78,7 +78,8 @@ func (l *loader) checkSteps(appKey, key string, app *App, steps []inbox.Step) {
 			l.fail(key+".via", "must be webhook, push or email, not %.40q", step.Via)
 		case step.Digest && step.Via == inbox.ViaPush:
 			l.fail(key+".digest", "is for email and webhook, not push")
-		case !app.Has(step.Via):
+		case !app.Has(step.Via) && (l.purpose == ToServe || step.Via == inbox.ViaWebhook):
+			// `belfry dev` brings the other two channels itself, and its commands read the same file.
 			l.fail(key, "needs %s", bothNames(appKey+"."+needed))
 		}
 	}
