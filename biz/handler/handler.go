@@ -8,6 +8,7 @@ import (
 	"github.com/cloudwego/hertz/pkg/app"
 
 	"github.com/belfry-gateway/belfry/biz/deadletter"
+	"github.com/belfry-gateway/belfry/biz/email"
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/publish"
 	"github.com/belfry-gateway/belfry/biz/push"
@@ -34,6 +35,7 @@ type API struct {
 	Presence         presence.Tracker
 	Health           *health.Monitor
 	Links            *link.Signer
+	Unsubscriber     *email.Unsubscriber
 	// Push has the apps that have a push key.
 	Push map[string]*push.Sender
 

@@ -17,6 +17,7 @@ func (g *gateway) startBackground(ctx context.Context) error {
 	for _, open := range []func(*inbox.Background) error{
 		g.openWebhooks,
 		g.openPush,
+		g.openEmail,
 	} {
 		if err := open(&settings); err != nil {
 			return err

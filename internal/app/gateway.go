@@ -24,6 +24,7 @@ import (
 	"github.com/belfry-gateway/belfry/fanout"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/devmail"
 	"github.com/belfry-gateway/belfry/internal/httpd"
 	"github.com/belfry-gateway/belfry/internal/identity"
 	"github.com/belfry-gateway/belfry/internal/link"
@@ -59,6 +60,7 @@ type gateway struct {
 	publisher *publish.Publisher
 	webhooks  *webhook.Sender
 	push      map[string]*push.Sender
+	mailbox   devmail.Mailbox
 	tasks     *routine.Group
 	checks    []health.Check
 	health    *health.Monitor
@@ -166,6 +168,7 @@ func (g *gateway) api() *handler.API {
 		Presence:         g.presence,
 		Health:           g.health,
 		Links:            g.links,
+		Unsubscriber:     g.unsubscriber(),
 		Push:             g.push,
 		Lister:           g.store,
 		Actor:            g.store,

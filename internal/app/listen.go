@@ -54,6 +54,9 @@ func (g *gateway) listen() (Addresses, error) {
 		Logger:        g.log,
 	})
 	g.mountRoutes()
+	if g.options.DevPage != nil {
+		g.mountMailbox(public.Addr().String())
+	}
 	adminServer := g.newAdminServer()
 	g.hold(adminServer.Close)
 

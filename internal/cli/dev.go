@@ -140,6 +140,7 @@ func prepareApps(cfg *config.Config, generated credentials) *config.App {
 	}
 	for _, app := range cfg.Apps {
 		app.AllowedOrigins = append(app.AllowedOrigins, localOrigins...)
+		app.Email.Keep()
 	}
 	shown := cfg.Apps[config.DefaultApp]
 	if shown == nil {
@@ -176,6 +177,7 @@ Belfry is running at %[1]s
   API key     %[2]s
   JWT secret  %[3]s
   Console     %[10]s
+  Mailbox     %[1]s/dev/mail/
   Metrics     http://%[4]s/metrics
   Data        %[5]s
 

@@ -39,6 +39,7 @@ func (l *loader) check(cfg *Config, purpose Purpose) {
 		}
 	}
 	l.checkApps(cfg.Apps)
+	l.checkEmail(cfg, purpose)
 }
 
 // checkNumbers wants every number positive, but for those where 0 has a meaning.

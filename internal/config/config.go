@@ -131,6 +131,7 @@ type App struct {
 	Push           Push     `yaml:"push"`
 	// DigestInterval is the least time between two digests by one channel for one user.
 	DigestInterval time.Duration `yaml:"digest_interval"`
+	Email          Email         `yaml:"email"`
 	// Categories are those that the app declares. An event may also have any other.
 	Categories map[string]Category `yaml:"categories"`
 }

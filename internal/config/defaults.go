@@ -44,6 +44,6 @@ func Default() *Config {
 func NewApp(name string) *App {
 	return &App{
 		Name: name, JWT: JWT{AudienceClaim: "aud", UserClaim: "sub", TenantClaim: "tenant"},
-		Push: defaultPush(), DigestInterval: defaultDigestInterval,
+		Push: defaultPush(), Email: defaultEmail(), DigestInterval: defaultDigestInterval,
 	}
 }

@@ -77,6 +77,12 @@ var variables = []variable{
 	{"BELFRY_PUSH_ALLOWED_ORIGINS", defaultAppKey + "push.allowed_origins"},
 	{"BELFRY_WEBHOOK_EVENTS", defaultAppKey + "webhook.events"},
 	{"BELFRY_DIGEST_INTERVAL", defaultAppKey + "digest_interval"},
+	{"BELFRY_SMTP_URL", defaultAppKey + "email.url"},
+	{"BELFRY_SMTP_CA_FILE", defaultAppKey + "email.ca_file"},
+	{"BELFRY_SMTP_CONNECTIONS", defaultAppKey + "email.connections"},
+	{"BELFRY_EMAIL_FROM", defaultAppKey + "email.from"},
+	{"BELFRY_SITE_URL", defaultAppKey + "email.site_url"},
+	{"BELFRY_EMAIL_TEMPLATES", defaultAppKey + "email.templates"},
 }
 
 func (l *loader) readEnvironment(cfg *Config) {

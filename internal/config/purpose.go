@@ -20,6 +20,7 @@ func (l *loader) fit(cfg *Config, purpose Purpose) {
 		l.needCredentials(cfg)
 	case ToDevelop:
 		l.confine(cfg)
+		l.keepMail(cfg)
 	case ToMigrate:
 		if (cfg.DataDir == "") == (cfg.Postgres.URL == "") {
 			l.fail("postgres.url", "or %s must name the database to migrate, and only one of them", bothNames("data_dir"))

@@ -6,7 +6,7 @@ import (
 )
 
 // Reloaded returns the settings that a gateway which runs with c has once it has
-// read fresh: c's, with fresh's apps. Of an app, require_tenant, push and the webhook's
+// read fresh: c's, with fresh's apps. Of an app, require_tenant, push, email and the webhook's
 // URL stay too, because sources and jobs were started with them. pending names
 // the keys that differ from fresh's, and so wait for a restart.
 func (c *Config) Reloaded(fresh *Config) (next *Config, pending []string) {
@@ -14,9 +14,9 @@ func (c *Config) Reloaded(fresh *Config) (next *Config, pending []string) {
 	next.Apps = make(map[string]*App, len(fresh.Apps))
 	for name, given := range fresh.Apps {
 		app, started := *given, Webhook{}
-		app.Push = defaultPush()
+		app.Push, app.Email = defaultPush(), defaultEmail()
 		if running := c.Apps[name]; running != nil {
-			app.Push = running.Push
+			app.Push, app.Email = running.Push, running.Email
 			app.RequireTenant, started = running.RequireTenant, running.Webhook
 			app.DigestInterval, app.Webhook.Events = running.DigestInterval, running.Webhook.Events
 		}

@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	"github.com/belfry-gateway/belfry/internal/identity"
 )
@@ -30,21 +31,29 @@ var encoding = base64.RawURLEncoding.Strict()
 
 // Signer makes and checks tokens. They do not expire, and their content is not secret.
 type Signer struct {
-	publicURL string
+	publicURL atomic.Pointer[string]
 	key       []byte
 }
 
 // NewSigner takes the setting public_url, and the key that all replicas share.
 func NewSigner(publicURL string, key []byte) *Signer {
-	return &Signer{publicURL: strings.TrimRight(publicURL, "/"), key: key}
+	s := &Signer{key: key}
+	s.SetPublicURL(publicURL)
+	return s
 }
+
+// SetPublicURL is for a gateway that knows its address only once it listens.
+func (s *Signer) SetPublicURL(url string) { s.publicURL.Store(new(strings.TrimRight(url, "/"))) }
+
+// PublicURL has no slash at its end.
+func (s *Signer) PublicURL() string { return *s.publicURL.Load() }
 
 // URL returns the public URL of a path with a token in its query, or "" if there is no public URL.
 func (s *Signer) URL(path string, purpose Purpose, id identity.Inbox, data []byte) string {
-	if s.publicURL == "" {
+	if s.PublicURL() == "" {
 		return ""
 	}
-	return s.publicURL + path + "?token=" + s.Token(purpose, id, data)
+	return s.PublicURL() + path + "?token=" + s.Token(purpose, id, data)
 }
 
 // Token returns the same URL-safe text for the same arguments.
