@@ -26,6 +26,8 @@ func (a *App) Has(via inbox.Via) bool {
 		return a.Webhook.URL != ""
 	case inbox.ViaPush:
 		return a.Push.PrivateKey != ""
+	case inbox.ViaEmail:
+		return a.Email.URL != ""
 	}
 	return false
 }
