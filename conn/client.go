@@ -80,7 +80,7 @@ func (c *client) endLocked(why *ending) {
 	if !c.started() {
 		return
 	}
-	h.metrics.connections[c.transport].Dec()
+	c.countLocked(-1)
 	if why != answered {
 		h.metrics.closes.WithLabelValues(why.reason).Inc()
 	}

@@ -32,6 +32,8 @@ type lane struct {
 	mu      sync.Mutex
 	rosters map[string]*roster
 	tenants map[string]*tenant
+	// open counts each app's started streams by transport.
+	open map[string][len(transportNames)]int64
 	// lastSerial numbers the rosters.
 	lastSerial uint64
 	// gaps lists the clients that wait for a missing entry, the earliest due first.
@@ -63,7 +65,7 @@ type tenant struct {
 func newLane(h *Hub, index int) *lane {
 	l := &lane{
 		hub: h, bit: 1 << index, arrivals: gather.NewQueue[arrival](), gapTimer: time.NewTimer(gapWait),
-		rosters: map[string]*roster{}, tenants: map[string]*tenant{},
+		rosters: map[string]*roster{}, tenants: map[string]*tenant{}, open: map[string][len(transportNames)]int64{},
 	}
 	l.gapTimer.Stop()
 	return l

@@ -134,7 +134,7 @@ func (o *opening) resets() bool { return o.resetReason != "" || o.page.Loss != "
 // startLocked sends the first page, after whatever out holds.
 func (o *opening) startLocked(out *output) {
 	c := o.client
-	c.lane.hub.metrics.connections[c.transport].Inc()
+	c.countLocked(1)
 	step := c.feed.Open(&o.page, o.resetReason, out)
 	out.flush()
 	c.followLocked(step, causeOpening)

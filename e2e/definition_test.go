@@ -17,6 +17,8 @@ import (
 )
 
 var definition = sync.OnceValues(func() (*openapi3.T, error) {
+	openapi3filter.RegisterBodyDecoder("application/x-ndjson", openapi3filter.PlainBodyDecoder)
+	openapi3filter.RegisterBodyDecoder("text/html", openapi3filter.PlainBodyDecoder)
 	loader := openapi3.NewLoader()
 	spec, err := loader.LoadFromData(idl.OpenAPI)
 	if err != nil {

@@ -115,6 +115,10 @@ paths:
         Nobody is alerted, and nothing escalates. Items take their place as they
         arrive, so send the oldest first. The body may also be the array alone.
       security: [{ apiKey: [] }]
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Traceparent"
+        - $ref: "#/components/parameters/Tracestate"
       requestBody:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/Import" } } }
@@ -337,7 +341,6 @@ paths:
       summary: Lists the app's tenants.
       security: [{ apiKey: [] }]
       parameters:
-        - { name: prefix, in: query, description: Only names that start with this., schema: { type: string } }
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
         - $ref: "#/components/parameters/Page"
       responses:
@@ -1041,7 +1044,7 @@ components:
       required: [type, users]
       additionalProperties: false
       properties:
-        id: { type: string, minLength: 1, maxLength: 255, description: "Without it, `created_at` is required, and the id is derived from the event." }
+        id: { type: string, minLength: 1, maxLength: 255, description: "Without it, one is derived from the event's users, content and times." }
         type: { type: string, pattern: "^[A-Za-z0-9._:/-]{1,128}$" }
         tenant: { type: string }
         users: { type: array, minItems: 1, maxItems: 10000, items: { type: string } }
@@ -1057,6 +1060,8 @@ components:
         actor: { $ref: "#/components/schemas/Actor" }
         actions: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/ItemAction" } }
         group_title: { type: string }
+        traceparent: { type: string }
+        tracestate: { type: string }
         created_at: { type: string, format: date-time, description: The items' time. By default now. }
         seen: { type: boolean }
         read: { type: boolean, description: Implies `seen`. }
@@ -1069,8 +1074,8 @@ components:
         events: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/ImportedEvent" } }
     StoredEvent:
       type: object
-      description: An event as it is now. A retracted one has lost its content.
-      required: [id, status, created_at]
+      description: An event as it is now.
+      required: [id, status, created_at, recipients]
       properties:
         id: { type: string }
         status: { $ref: "#/components/schemas/EventStatus" }
@@ -1086,10 +1091,11 @@ components:
         actor: { $ref: "#/components/schemas/Actor" }
         actions: { type: array, items: { $ref: "#/components/schemas/ItemAction" } }
         topic: { type: string, x-go-type-skip-optional-pointer: true }
-        everyone: { type: boolean, x-go-type-skip-optional-pointer: true }
-        except: { type: array, items: { type: string }, description: While it is scheduled or queued., x-go-type-skip-optional-pointer: true }
-        users: { type: array, items: { type: string }, description: While it is scheduled., x-go-type-skip-optional-pointer: true }
-        recipients: { type: integer, format: int64, description: Absent where it is not known yet. }
+        everyone: { type: boolean, description: Known only while it is scheduled or queued., x-go-type-skip-optional-pointer: true }
+        users: { type: array, items: { type: string }, description: "While it is scheduled or queued, up to 20 of those whom it has yet to reach.", x-go-type-skip-optional-pointer: true }
+        more_users: { type: boolean, description: "`users` is not all of them.", x-go-type-skip-optional-pointer: true }
+        recipients: { type: integer, format: int64, description: The inboxes reached so far. }
+        wiped: { type: boolean, description: "Its content is gone, since it is retracted or no inbox holds it.", x-go-type-skip-optional-pointer: true }
         schema_version: { type: integer, format: int64, x-go-type-skip-optional-pointer: true }
         deliver_at: { type: string, format: date-time }
         occurred_at: { type: string, format: date-time }
@@ -1103,7 +1109,7 @@ components:
     HistoryItem:
       type: object
       description: What became of one item. A time that was not recorded is absent.
-      required: [id, event_id, stored_at, delivered, seen, read, archived, muted, reach]
+      required: [id, event_id, stored_at, delivered, seen, read, archived, muted, removed, reach]
       properties:
         id: { type: string, description: The item's id. }
         event_id: { type: string }
@@ -1117,6 +1123,12 @@ components:
         read: { type: boolean }
         archived: { type: boolean }
         muted: { type: boolean }
+        removed: { type: boolean }
+        imported: { type: boolean, x-go-type-skip-optional-pointer: true }
+        created_at: { type: string, format: date-time, description: The time that an imported item shows. }
+        chosen: { type: string, x-go-type-skip-optional-pointer: true }
+        count: { type: integer, format: int64, x-go-type-skip-optional-pointer: true }
+        snoozed_until: { type: string, format: date-time }
         seen_at: { type: string, format: date-time }
         read_at: { type: string, format: date-time }
         clicked_at: { type: string, format: date-time }
@@ -1130,21 +1142,38 @@ components:
       properties:
         via: { $ref: "#/components/schemas/Via" }
         at: { type: string, format: date-time }
-        outcome: { type: string, description: "`sent`, or why not." }
+        outcome:
+          type: string
+          description: |
+            `sent`; `failed`, `postponed` or `held`, after which it is tried again; `dead_letter`;
+            `skipped_no_subscription`, `skipped_no_address` or `skipped_preference`.
     HistoryPage:
       type: object
       required: [items, next]
       properties:
         items: { type: array, items: { $ref: "#/components/schemas/HistoryItem" } }
         next: { type: string, nullable: true }
+        forgotten_until: { type: string, format: date-time, description: Retention may have removed items that were stored up to then. Absent if the history is whole. }
     ExportRecord:
       type: object
-      description: One line of an export. Its other fields depend on its kind.
+      description: One line of an export. Its kind says which other fields it has.
       required: [kind]
       properties:
-        kind: { type: string }
-      additionalProperties: true
-      x-go-type: json.RawMessage
+        kind:
+          type: string
+          enum: [item, removed_item, preferences, topic, profile, subscription, scheduled_event, acted_event, dead_letter, revocation, end]
+          x-go-type: string
+        item: { $ref: "#/components/schemas/Item" }
+        history: { $ref: "#/components/schemas/HistoryItem" }
+        preferences: { $ref: "#/components/schemas/Preferences" }
+        topic: { type: string, x-go-type-skip-optional-pointer: true }
+        profile: { $ref: "#/components/schemas/Profile" }
+        endpoint: { type: string, description: A push subscription's., x-go-type-skip-optional-pointer: true }
+        subscribed_at: { type: string, format: date-time }
+        event: { $ref: "#/components/schemas/StoredEvent" }
+        dead_letter: { $ref: "#/components/schemas/DeadLetter" }
+        revoked_at: { type: string, format: date-time, description: The user's tokens from up to this time are refused. }
+        records: { type: integer, description: "With `end`, how many lines came before it." }
     TenantPage:
       type: object
       required: [tenants, next]
@@ -1176,7 +1205,7 @@ components:
         replicas: { type: integer, description: Those that are running. }
         connections: { $ref: "#/components/schemas/ConnectionCounts" }
         minutes: { type: array, description: "The last 60 minutes, oldest first. The last is under way.", items: { $ref: "#/components/schemas/StatsMinute" } }
-        backlogs: { type: array, description: "Work that waits in the store, such as `scheduled` and `queued` events.", items: { $ref: "#/components/schemas/Backlog" } }
+        backlogs: { type: array, description: "The events that are `scheduled`, and those `queued` on their way to many inboxes.", items: { $ref: "#/components/schemas/Backlog" } }
         channels: { type: array, description: Messages that wait for each configured channel., items: { $ref: "#/components/schemas/Backlog" } }
         sources: { type: array, items: { $ref: "#/components/schemas/SourceStats" } }
         dead_letters: { type: integer, format: int64, description: "Those not replayed, counted up to 10,000." }
@@ -1199,9 +1228,8 @@ components:
       required: [name, waiting, overdue_seconds]
       properties:
         name: { type: string }
-        waiting: { type: integer, format: int64, description: "Counted up to 10,000." }
+        waiting: { type: integer, format: int64, description: "Counted up to 10,000 events, or 100,000 messages." }
         overdue_seconds: { type: number, format: double, description: "How long the oldest has been due, or 0." }
-        retrying: { type: integer, format: int64, description: "Of a channel's messages, those that have failed before.", x-go-type-skip-optional-pointer: true }
     SourceStats:
       type: object
       required: [name, kind, up, readers, lag, oldest_seconds]

@@ -77,6 +77,7 @@ type Store interface {
 	Eraser
 	DeadLetters
 	Backlogs
+	Overseer
 	Runner
 
 	// Ping reports whether the store can be reached.

@@ -71,7 +71,7 @@ type Extension interface {
 	// Unsubscribe serves POST /v1/email/unsubscribe.
 	Unsubscribe(ctx context.Context, c *app.RequestContext, params model.UnsubscribeParams) error
 	// ImportEvents serves POST /v1/events/import.
-	ImportEvents(ctx context.Context, c *app.RequestContext) error
+	ImportEvents(ctx context.Context, c *app.RequestContext, params model.ImportEventsParams) error
 	// SearchEvents serves GET /v1/events/search.
 	SearchEvents(ctx context.Context, c *app.RequestContext, params model.SearchEventsParams) error
 	// ChooseAction serves POST /v1/inbox/choose.
@@ -231,7 +231,11 @@ func serveImportEvents(ctx context.Context, c *app.RequestContext, handler Handl
 	if !serves {
 		return errs.RouteNotFound.New("this server does not serve POST /v1/events/import")
 	}
-	return extension.ImportEvents(ctx, c)
+	var params model.ImportEventsParams
+	params.IdempotencyKey = query.Header(c.GetHeader("Idempotency-Key"))
+	params.Traceparent = query.Header(c.GetHeader("traceparent"))
+	params.Tracestate = query.Header(c.GetHeader("tracestate"))
+	return extension.ImportEvents(ctx, c, params)
 }
 
 func serveSearchEvents(ctx context.Context, c *app.RequestContext, handler Handler) error {
@@ -575,9 +579,6 @@ func serveListTenants(ctx context.Context, c *app.RequestContext, handler Handle
 		return errs.RouteNotFound.New("this server does not serve GET /v1/tenants")
 	}
 	var params model.ListTenantsParams
-	if err := query.Bind(c.QueryArgs(), "prefix", &params.Prefix); err != nil {
-		return err
-	}
 	if err := query.Bind(c.QueryArgs(), "limit", &params.Limit); err != nil {
 		return err
 	}
@@ -859,7 +860,7 @@ func Routes() []*Route {
 		{Name: EraseUser, Method: "DELETE", Path: "/v1/users", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"user", "tenant"}, Serve: serveEraseUser},
 		{Name: ListUsers, Method: "GET", Path: "/v1/users", Tag: "backend", Scopes: []string{"read"}, Query: []string{"tenant", "prefix", "limit", "page"}, Serve: serveListUsers},
 		{Name: EraseTenant, Method: "DELETE", Path: "/v1/tenants", Tag: "backend", Scopes: []string{"manage"}, Query: []string{"tenant"}, Serve: serveEraseTenant},
-		{Name: ListTenants, Method: "GET", Path: "/v1/tenants", Tag: "backend", Scopes: []string{"read"}, Query: []string{"prefix", "limit", "page"}, Serve: serveListTenants},
+		{Name: ListTenants, Method: "GET", Path: "/v1/tenants", Tag: "backend", Scopes: []string{"read"}, Query: []string{"limit", "page"}, Serve: serveListTenants},
 		{Name: GetStats, Method: "GET", Path: "/v1/stats", Tag: "backend", Scopes: []string{"read"}, Query: []string{}, Serve: serveGetStats},
 		{Name: GetKey, Method: "GET", Path: "/v1/key", Tag: "backend", Scopes: []string{"publish", "read", "manage"}, Query: []string{}, Serve: serveGetKey},
 		{Name: ListDeadLetters, Method: "GET", Path: "/v1/dead-letters", Tag: "backend", Scopes: []string{"read"}, Query: []string{"tenant", "id", "limit", "page"}, Serve: serveListDeadLetters},

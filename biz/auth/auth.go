@@ -39,9 +39,15 @@ type Authenticator struct {
 // appSet is the apps as one reading of the settings gave them. It never changes.
 type appSet struct {
 	byName   map[string]*app
-	byAPIKey map[[sha256.Size]byte]*config.App
+	byAPIKey map[[sha256.Size]byte]*Key
 	// withCookie is in order of name.
 	withCookie []*config.App
+}
+
+// Key is an API key's app, name and scopes. It never changes.
+type Key struct {
+	App *config.App
+	config.Grant
 }
 
 // app is an app's settings in the form that requests need.
@@ -81,7 +87,7 @@ func New(apps map[string]*config.App, options Options) (*Authenticator, error) {
 
 // Reload replaces the apps in one step. After an error, nothing has changed.
 func (a *Authenticator) Reload(apps map[string]*config.App) error {
-	next := &appSet{byName: make(map[string]*app, len(apps)), byAPIKey: map[[sha256.Size]byte]*config.App{}}
+	next := &appSet{byName: make(map[string]*app, len(apps)), byAPIKey: map[[sha256.Size]byte]*Key{}}
 	for _, name := range slices.Sorted(maps.Keys(apps)) {
 		if err := next.add(name, apps[name]); err != nil {
 			return fmt.Errorf("app %s: %w", name, err)
@@ -111,12 +117,12 @@ func (s *appSet) stopProvidersNotIn(next *appSet) {
 
 func (s *appSet) add(name string, settings *config.App) error {
 	added := &app{App: settings}
-	for _, key := range settings.APIKeys {
+	for i, key := range settings.APIKeys {
 		digest := sha256.Sum256([]byte(key))
-		if other, taken := s.byAPIKey[digest]; taken && other != settings {
-			return fmt.Errorf("shares an API key with app %s", other.Name)
+		if other, taken := s.byAPIKey[digest]; taken && other.App != settings {
+			return fmt.Errorf("shares an API key with app %s", other.App.Name)
 		}
-		s.byAPIKey[digest] = settings
+		s.byAPIKey[digest] = &Key{App: settings, Grant: settings.Grant(i)}
 	}
 	for _, secret := range settings.JWT.Secrets {
 		if secret != "" {
@@ -144,12 +150,19 @@ func (a *Authenticator) Close() { a.current.Load().stopProvidersNotIn(&appSet{})
 // The caller must not change the list.
 func (a *Authenticator) CookieApps() []*config.App { return a.current.Load().withCookie }
 
-// APIKey returns the app that has the key. Only digests are compared, so the
-// time that it takes tells nothing about any key.
-func (a *Authenticator) APIKey(key string) (*config.App, bool) {
+// Key returns what is known of an API key, or nil. Only digests are compared, so
+// the time that it takes tells nothing about any key.
+func (a *Authenticator) Key(key string) *Key {
 	if key == "" {
-		return nil, false
+		return nil
 	}
-	settings, ok := a.current.Load().byAPIKey[sha256.Sum256([]byte(key))]
-	return settings, ok
+	return a.current.Load().byAPIKey[sha256.Sum256([]byte(key))]
+}
+
+// APIKey returns the app that has the key, whatever the key's scopes.
+func (a *Authenticator) APIKey(key string) (*config.App, bool) {
+	if known := a.Key(key); known != nil {
+		return known.App, true
+	}
+	return nil, false
 }

@@ -19,7 +19,9 @@ type Parsed struct {
 // ParseBatch validates each event of {"events": [...]}, or of that array alone.
 // Its own error refuses the batch as a whole. A default id gets each event's
 // index appended.
-func ParseBatch(raw []byte, options Options) ([]Parsed, error) {
+func ParseBatch(raw []byte, options Options) ([]Parsed, error) { return parseEach(raw, options, Parse) }
+
+func parseEach(raw []byte, options Options, parse func([]byte, Options) (*Event, error)) ([]Parsed, error) {
 	events, err := eventsOf(raw)
 	if err != nil {
 		return nil, err
@@ -38,7 +40,7 @@ func ParseBatch(raw []byte, options Options) ([]Parsed, error) {
 		if key != "" {
 			options.DefaultID = key + ":" + strconv.Itoa(i)
 		}
-		if batch[i].Event, batch[i].Err = Parse(element, options); batch[i].Err == nil {
+		if batch[i].Event, batch[i].Err = parse(element, options); batch[i].Err == nil {
 			recipients += len(batch[i].Event.Users) + len(batch[i].Event.Except)
 		}
 		if err := CheckRecipients(recipients, options); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/publish"
 	"github.com/belfry-gateway/belfry/biz/push"
 	"github.com/belfry-gateway/belfry/biz/session"
+	"github.com/belfry-gateway/belfry/biz/stats"
 	"github.com/belfry-gateway/belfry/conn"
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
@@ -37,7 +38,8 @@ type API struct {
 	Links            *link.Signer
 	Unsubscriber     *email.Unsubscriber
 	// Push has the apps that have a push key.
-	Push map[string]*push.Sender
+	Push  map[string]*push.Sender
+	Stats *stats.Recorder
 
 	Lister      inbox.Lister
 	Actor       inbox.Actor
@@ -51,6 +53,10 @@ type API struct {
 	Memberships inbox.Memberships
 	Eraser      inbox.Eraser
 	DeadLetters inbox.DeadLetters
+	Historian   inbox.Historian
+	Finder      inbox.Finder
+	Exporter    inbox.Exporter
+	Backlogs    inbox.Backlogs
 }
 
 var _ router.Extension = (*API)(nil)

@@ -35,7 +35,9 @@ func (api *API) ListInbox(ctx context.Context, c *app.RequestContext, params mod
 	if len(categories) > 0 {
 		query.Category, query.Categories = categories[0], categories[1:]
 	}
-	id := middleware.CallOf(ctx).Inbox
+	call := middleware.CallOf(ctx)
+	id := call.Inbox
+	query.Peek = query.Peek || call.ReadOnly()
 	return replyLarge(ctx, c, func(reserve reserver) ([]byte, error) {
 		// The items and their JSON are held together.
 		query.Reserve = func(content int) error { return reserve(2 * content) }

@@ -58,6 +58,23 @@ func (api *API) PublishBatch(ctx context.Context, c *app.RequestContext, params 
 	if err != nil {
 		return err
 	}
+	return api.publishEach(ctx, c, batch)
+}
+
+// ImportEvents stores each good event of a batch of past notifications.
+func (api *API) ImportEvents(ctx context.Context, c *app.RequestContext, params model.ImportEventsParams) error {
+	body, err := api.readBody(ctx, c)
+	if err != nil {
+		return err
+	}
+	batch, err := event.ParseImport(body, api.parseOptions(ctx, c, model.PublishEventParams(params)))
+	if err != nil {
+		return err
+	}
+	return api.publishEach(ctx, c, batch)
+}
+
+func (api *API) publishEach(ctx context.Context, c *app.RequestContext, batch []event.Parsed) error {
 	events := api.admitBatch(c, batch)
 	for _, admitted := range events {
 		admitted.ArrivedAt = httpd.ArrivedAt(ctx)

@@ -93,13 +93,24 @@ func (m *metrics) measured(t *turn, backlog *source.Backlog) {
 	if delete(m.backlogs, t); backlog != nil {
 		m.backlogs[t] = *backlog
 	}
-	var sum source.Backlog
-	for _, each := range m.backlogs {
-		sum = source.Backlog{Entries: sum.Entries + each.Entries, Age: max(sum.Age, each.Age), Bytes: sum.Bytes + each.Bytes}
-	}
+	sum := m.sumLocked()
 	m.active.Set(float64(min(len(m.backlogs), 1)))
 	m.lanes.Set(float64(len(m.backlogs)))
 	m.lag.Set(float64(sum.Entries))
 	m.oldest.Set(sum.Age.Seconds())
 	m.retained.Set(float64(sum.Bytes))
+}
+
+func (m *metrics) sumLocked() (sum source.Backlog) {
+	for _, each := range m.backlogs {
+		sum = source.Backlog{Entries: sum.Entries + each.Entries, Age: max(sum.Age, each.Age), Bytes: sum.Bytes + each.Bytes}
+	}
+	return sum
+}
+
+// Backlog returns the last measure of what this replica reads, and whether it reads at all.
+func (c *Consumer) Backlog() (backlog source.Backlog, reading bool) {
+	c.metrics.mu.Lock()
+	defer c.metrics.mu.Unlock()
+	return c.metrics.sumLocked(), len(c.metrics.backlogs) > 0
 }

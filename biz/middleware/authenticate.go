@@ -29,8 +29,8 @@ func (m *chain) authenticate(ctx context.Context, c *app.RequestContext) error {
 		return nil
 	}
 	key := bearer(c)
-	if owner, known := m.Auth.APIKey(key); known && key != "" {
-		call.App = owner
+	if call.Key = m.Auth.Key(key); call.Key != nil {
+		call.App = call.Key.App
 		return m.admitBackend(c, call)
 	}
 	switch {
@@ -57,6 +57,9 @@ func (m *chain) admitBackend(c *app.RequestContext, call *Call) error {
 	}
 	if call.Route.Tag == tagStream {
 		return errs.TokenInvalid.New("a stream takes a user's token, not an API key")
+	}
+	if err := authorize(call); err != nil {
+		return err
 	}
 	if err := query.RefuseUnknown(c.QueryArgs(), call.Route.Query); err != nil || call.Route.Tag == tagBackend {
 		return err

@@ -28,6 +28,8 @@ type Call struct {
 	App *config.App
 	// Inbox is set on inbox and stream routes.
 	Inbox identity.Inbox
+	// Key is nil unless the caller is a backend.
+	Key *auth.Key
 	// Token is nil unless the caller is a client.
 	Token *auth.Claims
 	// Traceparent is the published event's, which the log prefers to the header.

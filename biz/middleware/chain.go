@@ -3,6 +3,7 @@ package middleware
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/cloudwego/hertz/pkg/app"
@@ -46,9 +47,14 @@ type chain struct {
 }
 
 // Mount adds every route to the engine, and answers for paths that have none.
+// It panics if the API's definition leaves a route without its scopes.
 func Mount(engine *route.Engine, handler Handler, options Options) {
 	m := &chain{Options: options, handler: handler, metrics: newMetrics(options.Metrics)}
-	for _, route := range router.Routes() {
+	routes := router.Routes()
+	if err := checkScopes(routes); err != nil {
+		panic(err)
+	}
+	for _, route := range routes {
 		steps := m.around(route, func(ctx context.Context, c *app.RequestContext) error {
 			return route.Serve(ctx, c, handler)
 		})
@@ -93,7 +99,9 @@ func (m *chain) run(next step) app.HandlerFunc {
 func (m *chain) fail(ctx context.Context, c *app.RequestContext, err error) {
 	CallOf(ctx).Err = err
 	c.Abort()
-	m.handler.Fail(ctx, c, err)
+	if !errors.Is(err, httpd.ErrCutOff) {
+		m.handler.Fail(ctx, c, err)
+	}
 }
 
 func (m *chain) limit(ctx context.Context, _ *app.RequestContext) error {

@@ -81,7 +81,7 @@ func (m *chain) logRequest(ctx context.Context, c *app.RequestContext, status in
 		level = slog.LevelError
 	case call.Err != nil && !explained:
 		level = slog.LevelWarn
-	case call.Err != nil:
+	case call.Err != nil, call.manages():
 		level = slog.LevelInfo
 	}
 	if !m.Logger.Enabled(ctx, level) {
@@ -98,6 +98,9 @@ func (m *chain) logRequest(ctx context.Context, c *app.RequestContext, status in
 	}
 	if call.App != nil {
 		attributes = append(attributes, slog.String("app", call.App.Name))
+	}
+	if call.Key != nil {
+		attributes = append(attributes, slog.String("key", call.Key.Name))
 	}
 	if explained {
 		attributes = append(attributes, slog.String("reason", refusal.Kind.Reason))

@@ -37,10 +37,18 @@ type LiveSender interface {
 	SendLive(event *inbox.Event) bool
 }
 
+// Counter hears of every outcome.
+type Counter interface {
+	// Count does not block.
+	Count(events []*event.Event, outcomes []inbox.Outcome)
+}
+
 // Options configures a Publisher.
 type Options struct {
 	Store inbox.Appender
 	Live  LiveSender
+	// Counter may be nil.
+	Counter Counter
 	// GroupEvents is the most events in one transaction.
 	GroupEvents int
 	// Writers is the most transactions at one time for tenants with little under
@@ -53,6 +61,7 @@ type Options struct {
 // Publisher publishes events. Its methods may be called concurrently.
 type Publisher struct {
 	live    LiveSender
+	counter Counter
 	groups  *groupCommitter
 	stuck   *stuckInboxes
 	metrics *metrics
@@ -61,7 +70,7 @@ type Publisher struct {
 // New starts a publisher.
 func New(options Options) *Publisher {
 	metrics, stuck := newMetrics(options.Metrics), &stuckInboxes{inboxes: map[identity.Inbox]*stuckInbox{}}
-	return &Publisher{live: options.Live, groups: newGroupCommitter(options, metrics, stuck), stuck: stuck, metrics: metrics}
+	return &Publisher{live: options.Live, counter: options.Counter, groups: newGroupCommitter(options, metrics, stuck), stuck: stuck, metrics: metrics}
 }
 
 // Stop finishes the events that it has taken. It is safe to repeat.
@@ -87,6 +96,9 @@ func (p *Publisher) Publish(ctx context.Context, events []*event.Event) []inbox.
 		p.store(ctx, run, outcomes[start:end], &order)
 	}
 	p.metrics.count(outcomes)
+	if p.counter != nil {
+		p.counter.Count(events, outcomes)
+	}
 	return outcomes
 }
 

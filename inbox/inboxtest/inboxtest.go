@@ -37,7 +37,8 @@ type Database struct {
 func Run(t *testing.T, create func(testing.TB) Database) {
 	run(t, create, appendTests, readTests, outboxTests, stateTests, editTests, retentionTests, eraseTests,
 		letterTests, boundTests, turnTests, broadcastTests, escalationTests, stepTests, digestTests,
-		displayTests, groupTests, responseTests, snoozeTests, preferenceTests, contactTests, historyTests, searchTests, transferTests, linkTests, modelTests)
+		displayTests, groupTests, responseTests, snoozeTests, preferenceTests, contactTests, historyTests, searchTests, transferTests, linkTests,
+		statsTests, modelTests)
 }
 
 // RunShort runs the few tests that between them use most of a store, for trying

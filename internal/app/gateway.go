@@ -18,6 +18,7 @@ import (
 	"github.com/belfry-gateway/belfry/biz/push"
 	"github.com/belfry-gateway/belfry/biz/receipt"
 	"github.com/belfry-gateway/belfry/biz/session"
+	"github.com/belfry-gateway/belfry/biz/stats"
 	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/biz/webhook"
 	"github.com/belfry-gateway/belfry/conn"
@@ -61,6 +62,7 @@ type gateway struct {
 	webhooks  *webhook.Sender
 	push      map[string]*push.Sender
 	mailbox   devmail.Mailbox
+	stats     *stats.Recorder
 	tasks     *routine.Group
 	checks    []health.Check
 	health    *health.Monitor
@@ -89,6 +91,8 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 	}
 	g.tasks = routine.NewGroup(g.log)
 	g.holdUntilStop(g.tasks.Stop)
+	g.stats = stats.New(g.store, g.log)
+	g.holdUntilStop(g.stats.Stop)
 	if err := g.startHub(); err != nil {
 		g.announcer.Stop()
 		return addresses, err
@@ -102,6 +106,7 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 	g.publisher = publish.New(publish.Options{
 		Store:       g.store,
 		Live:        g.announcer,
+		Counter:     g.stats,
 		GroupEvents: g.cfg.Publish.GroupEvents,
 		Writers:     g.writers(),
 		Logger:      g.log,
@@ -111,9 +116,11 @@ func (g *gateway) start(ctx context.Context) (addresses Addresses, err error) {
 
 	// A store that comes back may have lost its last commits in a failover.
 	g.checks = append(g.checks, health.Pinged("store", g.store.Ping, g.hub.Sweep, g.tasks, g.log))
-	if err := g.startSources(ctx); err != nil {
+	sources, err := g.startSources(ctx)
+	if err != nil {
 		return addresses, err
 	}
+	g.stats.Start(g.hub.Connections, sources)
 	g.health = health.New(g.metrics, g.checks...)
 	return g.listen()
 }
@@ -170,6 +177,11 @@ func (g *gateway) api() *handler.API {
 		Links:            g.links,
 		Unsubscriber:     g.unsubscriber(),
 		Push:             g.push,
+		Stats:            g.stats,
+		Historian:        g.store,
+		Finder:           g.store,
+		Backlogs:         g.store,
+		Exporter:         g.store,
 		Lister:           g.store,
 		Actor:            g.store,
 		Responder:        g.store,

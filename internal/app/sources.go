@@ -7,8 +7,10 @@ import (
 
 	"github.com/belfry-gateway/belfry/biz/health"
 	"github.com/belfry-gateway/belfry/biz/ingest"
+	"github.com/belfry-gateway/belfry/biz/stats"
 	"github.com/belfry-gateway/belfry/biz/translate"
 	"github.com/belfry-gateway/belfry/internal/app/sources"
+	"github.com/belfry-gateway/belfry/internal/config"
 	"github.com/belfry-gateway/belfry/source"
 )
 
@@ -20,7 +22,7 @@ const (
 )
 
 // startSources consumes until ctx ends, which is where a drain begins.
-func (g *gateway) startSources(ctx context.Context) error {
+func (g *gateway) startSources(ctx context.Context) (watched []stats.Source, err error) {
 	var consumers []*ingest.Consumer
 	g.maps = translate.NewMaps(g.cfg.Sources, &g.cfg.Limits, g.log)
 	g.hold(g.maps.Close)
@@ -36,7 +38,7 @@ func (g *gateway) startSources(ctx context.Context) error {
 			Lease:        source.DefaultLease,
 		}, g.log.With("source", settings.Name))
 		if err != nil {
-			return fmt.Errorf("the source %s: %w", settings.Name, err)
+			return nil, fmt.Errorf("the source %s: %w", settings.Name, err)
 		}
 		g.hold(opened.Close)
 		consumer := ingest.Start(ingest.Options{
@@ -56,6 +58,7 @@ func (g *gateway) startSources(ctx context.Context) error {
 		context.AfterFunc(ctx, consumer.Stop)
 		g.checks = append(g.checks, health.Check{Name: "source:" + settings.Name, Required: settings.Required, Up: consumer.Up})
 		consumers = append(consumers, consumer)
+		watched = append(watched, watch(settings, consumer))
 	}
 
 	probing, cancel := context.WithTimeout(ctx, sourcePatience)
@@ -66,5 +69,12 @@ func (g *gateway) startSources(ctx context.Context) error {
 		case <-probing.Done():
 		}
 	}
-	return nil
+	return watched, nil
+}
+
+func watch(settings config.Source, consumer *ingest.Consumer) stats.Source {
+	return stats.Source{App: settings.App, Name: settings.Name, State: func() stats.SourceState {
+		backlog, reading := consumer.Backlog()
+		return stats.SourceState{Kind: settings.Kind(), Up: consumer.Up(), Reading: reading, Lag: backlog.Entries, Oldest: backlog.Age}
+	}}
 }

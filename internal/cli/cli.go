@@ -69,6 +69,7 @@ type commands struct {
 	Publish     publishCommand     `cmd:"" group:"Use a gateway:" help:"Publish an event."`
 	Edit        editCommand        `cmd:"" group:"Use a gateway:" help:"Change an event in every inbox, or move its schedule."`
 	Retract     retractCommand     `cmd:"" group:"Use a gateway:" help:"Take an event back."`
+	Import      importCommand      `cmd:"" group:"Use a gateway:" help:"Store past notifications from JSON Lines, with their times and state."`
 	Inbox       inboxCommand       `cmd:"" group:"Use a gateway:" help:"List a user's items, and act on them."`
 	Preferences preferencesCommand `cmd:"" group:"Use a gateway:" help:"Show and change what a user has muted."`
 	Topics      topicsCommand      `cmd:"" group:"Use a gateway:" help:"Show and change a user's topics."`

@@ -128,5 +128,5 @@ func (t letterTask) run(system *System, client *belfry.Client, ids []string) (su
 // concernsOneLetter is false where the next letter would fail the same way.
 func concernsOneLetter(err error) bool {
 	refusal, ok := errors.AsType[*belfry.Error](err)
-	return ok && refusal.Code != "" && !refusal.Temporary() && refusal.Status != http.StatusUnauthorized
+	return ok && refusal.Code != "" && !refusal.Temporary() && refusal.Status != http.StatusUnauthorized && refusal.Status != http.StatusForbidden
 }

@@ -97,7 +97,7 @@ func (f backendFlags) backend(system *System) (target, *belfry.Client, error) {
 	switch {
 	case key != "":
 	case len(found.app.APIKeys) > 0:
-		key = found.app.APIKeys[0]
+		key = found.app.BroadestKey()
 	case found.dev != nil:
 		key = found.dev.APIKeys[0]
 	default:

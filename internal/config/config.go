@@ -134,6 +134,8 @@ type App struct {
 	Email          Email         `yaml:"email"`
 	// Categories are those that the app declares. An event may also have any other.
 	Categories map[string]Category `yaml:"categories"`
+	// Grants has the names and scopes of those APIKeys that are not plain, by key.
+	Grants map[string]Grant `yaml:"-"`
 }
 
 // JWT says which client tokens an app accepts.

@@ -59,6 +59,10 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, key string) {
 
 func (l *loader) decodeSection(node *yaml.Node, section reflect.Value, key string) {
 	l.eachEntry(node, key, func(name, key string, value *yaml.Node) {
+		if app, ofApp := section.Addr().Interface().(*App); ofApp && name == "api_keys" && dereference(value).Kind == yaml.SequenceNode {
+			l.decodeAPIKeys(dereference(value), app, key)
+			return
+		}
 		if setting := child(section, name); setting.IsValid() {
 			l.decode(value, setting, key)
 			return

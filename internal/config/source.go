@@ -175,6 +175,17 @@ func (l *loader) checkSources(cfg *Config, purpose Purpose) {
 	}
 }
 
+// Kind is stream, outbox, or the name of the source's section, such as kafka.
+func (s Source) Kind() string {
+	for kind := range s.brokers() {
+		return kind
+	}
+	if s.Stream != "" {
+		return "stream"
+	}
+	return "outbox"
+}
+
 func (s Source) reads() string {
 	for kind, section := range s.brokers() {
 		return kind + ":" + section.reads()

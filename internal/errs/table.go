@@ -23,6 +23,7 @@ var (
 	APIKeyInvalid      = define("4-002-0005", "api_key_invalid", 401, "No app has this API key.")
 	IdentityMismatch   = define("4-002-0006", "identity_mismatch", 403, "An `app`, `tenant` or `user` parameter disagrees with the credentials.")
 	OriginNotAllowed   = define("4-002-0007", "origin_not_allowed", 403, "The app does not allow the request's `Origin`.")
+	ScopeMissing       = define("4-002-0008", "scope_missing", 403, "The API key lacks the scope that the route needs.")
 
 	IDConflict         = define("4-003-0001", "id_conflict", 422, "The event's id is known, with other content.")
 	EventExpired       = define("4-003-0002", "event_expired", 400, "The event expires before it can be delivered.")

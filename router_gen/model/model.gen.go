@@ -266,10 +266,7 @@ type Backlog struct {
 	// OverdueSeconds How long the oldest has been due, or 0.
 	OverdueSeconds float64 `json:"overdue_seconds"`
 
-	// Retrying Of a channel's messages, those that have failed before.
-	Retrying int64 `json:"retrying,omitempty"`
-
-	// Waiting Counted up to 10,000.
+	// Waiting Counted up to 10,000 events, or 100,000 messages.
 	Waiting int64 `json:"waiting"`
 }
 
@@ -548,8 +545,35 @@ type EventReport struct {
 // EventStatus defines model for EventStatus.
 type EventStatus string
 
-// ExportRecord One line of an export. Its other fields depend on its kind.
-type ExportRecord = json.RawMessage
+// ExportRecord One line of an export. Its kind says which other fields it has.
+type ExportRecord struct {
+	DeadLetter *DeadLetter `json:"dead_letter,omitempty"`
+
+	// Endpoint A push subscription's.
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// Event An event as it is now.
+	Event *StoredEvent `json:"event,omitempty"`
+
+	// History What became of one item. A time that was not recorded is absent.
+	History *HistoryItem `json:"history,omitempty"`
+	Item    *Item        `json:"item,omitempty"`
+	Kind    string       `json:"kind"`
+
+	// Preferences A channel is on unless the item's topic or its category turns it off.
+	Preferences *Preferences `json:"preferences,omitempty"`
+
+	// Profile Where a user's e-mail goes. A user without an address gets none.
+	Profile *Profile `json:"profile,omitempty"`
+
+	// Records With `end`, how many lines came before it.
+	Records *int `json:"records,omitempty"`
+
+	// RevokedAt The user's tokens from up to this time are refused.
+	RevokedAt    *time.Time `json:"revoked_at,omitempty"`
+	SubscribedAt *time.Time `json:"subscribed_at,omitempty"`
+	Topic        string     `json:"topic,omitempty"`
+}
 
 // Frame Clients keep the cursor of any frame, and ignore kinds and fields that they do not know.
 type Frame = json.RawMessage
@@ -580,24 +604,32 @@ type HelloFrame struct {
 type HistoryItem struct {
 	Archived  bool       `json:"archived"`
 	Category  string     `json:"category,omitempty"`
+	Chosen    string     `json:"chosen,omitempty"`
 	ClickedAt *time.Time `json:"clicked_at,omitempty"`
+	Count     int64      `json:"count,omitempty"`
+
+	// CreatedAt The time that an imported item shows.
+	CreatedAt *time.Time `json:"created_at,omitempty"`
 
 	// Delivered A client has acknowledged it.
 	Delivered bool   `json:"delivered"`
 	EventID   string `json:"event_id"`
 
 	// ID The item's id.
-	ID    string `json:"id"`
-	Muted bool   `json:"muted"`
+	ID       string `json:"id"`
+	Imported bool   `json:"imported,omitempty"`
+	Muted    bool   `json:"muted"`
 
 	// Reach Attempts to reach the user, oldest first.
 	Reach         []ReachAttempt `json:"reach"`
 	Read          bool           `json:"read"`
 	ReadAt        *time.Time     `json:"read_at,omitempty"`
+	Removed       bool           `json:"removed"`
 	RemovedAt     *time.Time     `json:"removed_at,omitempty"`
 	RemovedReason *RemovedReason `json:"removed_reason,omitempty"`
 	Seen          bool           `json:"seen"`
 	SeenAt        *time.Time     `json:"seen_at,omitempty"`
+	SnoozedUntil  *time.Time     `json:"snoozed_until,omitempty"`
 	StoredAt      time.Time      `json:"stored_at"`
 
 	// Title While the event's content is kept.
@@ -608,8 +640,10 @@ type HistoryItem struct {
 
 // HistoryPage defines model for HistoryPage.
 type HistoryPage struct {
-	Items []HistoryItem `json:"items"`
-	Next  *string       `json:"next"`
+	// ForgottenUntil Retention may have removed items that were stored up to then. Absent if the history is whole.
+	ForgottenUntil *time.Time    `json:"forgotten_until,omitempty"`
+	Items          []HistoryItem `json:"items"`
+	Next           *string       `json:"next"`
 }
 
 // Import defines model for Import.
@@ -635,7 +669,7 @@ type ImportedEvent struct {
 	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
 	GroupTitle *string    `json:"group_title,omitempty"`
 
-	// ID Without it, `created_at` is required, and the id is derived from the event.
+	// ID Without it, one is derived from the event's users, content and times.
 	ID         *string    `json:"id,omitempty"`
 	Key        *string    `json:"key,omitempty"`
 	OccurredAt *time.Time `json:"occurred_at,omitempty"`
@@ -646,6 +680,8 @@ type ImportedEvent struct {
 	Seen          *bool    `json:"seen,omitempty"`
 	Tenant        *string  `json:"tenant,omitempty"`
 	Title         *string  `json:"title,omitempty"`
+	Traceparent   *string  `json:"traceparent,omitempty"`
+	Tracestate    *string  `json:"tracestate,omitempty"`
 	Type          string   `json:"type"`
 	URL           *string  `json:"url,omitempty"`
 	Users         []string `json:"users"`
@@ -922,7 +958,8 @@ type QuietHours struct {
 type ReachAttempt struct {
 	At time.Time `json:"at"`
 
-	// Outcome `sent`, or why not.
+	// Outcome `sent`; `failed`, `postponed` or `held`, after which it is tried again; `dead_letter`;
+	// `skipped_no_subscription`, `skipped_no_address` or `skipped_preference`.
 	Outcome string `json:"outcome"`
 
 	// Via A channel. A step's default is `webhook`.
@@ -1016,7 +1053,7 @@ type Stats struct {
 	App string    `json:"app"`
 	At  time.Time `json:"at"`
 
-	// Backlogs Work that waits in the store, such as `scheduled` and `queued` events.
+	// Backlogs The events that are `scheduled`, and those `queued` on their way to many inboxes.
 	Backlogs []Backlog `json:"backlogs"`
 
 	// Channels Messages that wait for each configured channel.
@@ -1064,7 +1101,7 @@ type Step struct {
 // Steps defines model for Steps.
 type Steps = []Step
 
-// StoredEvent An event as it is now. A retracted one has lost its content.
+// StoredEvent An event as it is now.
 type StoredEvent struct {
 	Actions *[]ItemAction `json:"actions,omitempty"`
 
@@ -1077,18 +1114,20 @@ type StoredEvent struct {
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
 	Data      Payload    `json:"data,omitempty"`
 	DeliverAt *time.Time `json:"deliver_at,omitempty"`
-	Everyone  bool       `json:"everyone,omitempty"`
 
-	// Except While it is scheduled or queued.
-	Except     []string   `json:"except,omitempty"`
+	// Everyone Known only while it is scheduled or queued.
+	Everyone   bool       `json:"everyone,omitempty"`
 	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
 	GroupTitle string     `json:"group_title,omitempty"`
 	ID         string     `json:"id"`
 	Key        string     `json:"key,omitempty"`
+
+	// MoreUsers `users` is not all of them.
+	MoreUsers  bool       `json:"more_users,omitempty"`
 	OccurredAt *time.Time `json:"occurred_at,omitempty"`
 
-	// Recipients Absent where it is not known yet.
-	Recipients    *int64      `json:"recipients,omitempty"`
+	// Recipients The inboxes reached so far.
+	Recipients    int64       `json:"recipients"`
 	SchemaVersion int64       `json:"schema_version,omitempty"`
 	Status        EventStatus `json:"status"`
 	Title         string      `json:"title,omitempty"`
@@ -1096,8 +1135,11 @@ type StoredEvent struct {
 	Type          string      `json:"type,omitempty"`
 	URL           string      `json:"url,omitempty"`
 
-	// Users While it is scheduled.
+	// Users While it is scheduled or queued, up to 20 of those whom it has yet to reach.
 	Users []string `json:"users,omitempty"`
+
+	// Wiped Its content is gone, since it is retracted or no inbox holds it.
+	Wiped bool `json:"wiped,omitempty"`
 }
 
 // Switches defines model for Switches.
@@ -1293,6 +1335,18 @@ type PublishEventParams struct {
 
 // PublishBatchParams defines parameters for PublishBatch.
 type PublishBatchParams struct {
+	// IdempotencyKey The id of an event that has none; in a batch, `<key>:<index>`.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Traceparent The W3C trace context of an event that has none.
+	Traceparent *Traceparent `json:"traceparent,omitempty"`
+
+	// Tracestate Goes with the `traceparent` header.
+	Tracestate *Tracestate `json:"tracestate,omitempty"`
+}
+
+// ImportEventsParams defines parameters for ImportEvents.
+type ImportEventsParams struct {
 	// IdempotencyKey The id of an event that has none; in a batch, `<key>:<index>`.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -1545,9 +1599,7 @@ type EraseTenantParams struct {
 
 // ListTenantsParams defines parameters for ListTenants.
 type ListTenantsParams struct {
-	// Prefix Only names that start with this.
-	Prefix *string `form:"prefix,omitempty" json:"prefix,omitempty"`
-	Limit  *int    `form:"limit,omitempty" json:"limit,omitempty"`
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Page The last reply's `next`.
 	Page *Page `form:"page,omitempty" json:"page,omitempty"`

@@ -45,6 +45,10 @@ type call struct {
 	body  []byte
 	// reply receives the JSON of a success, unless it is nil.
 	reply any
+	// header, unless nil, receives the headers of a success.
+	header *http.Header
+	// consume, unless nil, reads a success that is not one JSON value.
+	consume func(*http.Response) error
 	// once marks a call that would take effect twice if it were repeated.
 	once bool
 }
@@ -93,6 +97,12 @@ func (c *caller) attempt(ctx context.Context, call call) (status int, err error)
 		return 0, err
 	}
 	defer response.Body.Close()
+	if call.header != nil {
+		*call.header = response.Header
+	}
+	if call.consume != nil {
+		return response.StatusCode, call.consume(response)
+	}
 	content, err := io.ReadAll(response.Body)
 	if err != nil {
 		return 0, linkError{fmt.Errorf("reading the reply: %w", err)}

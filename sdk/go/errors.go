@@ -72,11 +72,16 @@ func readError(response *http.Response) *Error {
 		}
 	}
 	refusal := newError(envelope.Error)
-	refusal.Status = response.StatusCode
-	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
-		refusal.RetryAfter = time.Duration(seconds) * time.Second
-	}
+	refusal.Status, refusal.RetryAfter = response.StatusCode, readRetryAfter(response.Header)
 	return refusal
+}
+
+func readRetryAfter(header http.Header) time.Duration {
+	seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 31)
+	if err != nil {
+		return 0
+	}
+	return time.Duration(seconds) * time.Second
 }
 
 func notBelfry(response *http.Response) error {

@@ -9,7 +9,7 @@ type (
 	// Users, Topic and Everyone.
 	Event = api.Event
 	// Escalation posts a webhook if an item is not Unless (by default, read)
-	// After a time such as "10m".
+	// After a time such as "10m". [Steps] makes one for other channels.
 	Escalation = api.Escalation
 	// Actor is who caused an event: an ID, a Name and an AvatarURL, each optional.
 	Actor = api.Actor

@@ -19,6 +19,7 @@ import (
 	"github.com/belfry-gateway/belfry/inbox/internal/removal"
 	"github.com/belfry-gateway/belfry/inbox/internal/spread"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
+	"github.com/belfry-gateway/belfry/inbox/internal/stats"
 	"github.com/belfry-gateway/belfry/inbox/internal/support"
 	"github.com/belfry-gateway/belfry/inbox/internal/tasks"
 	"github.com/belfry-gateway/belfry/internal/routine"
@@ -28,7 +29,7 @@ const defaultTimeout = 5 * time.Second
 
 // Statements returns the shared statements by name.
 func Statements() map[string]string {
-	return sqldb.ParseStatements(ledger.SQL, tasks.SQL, spread.SQL, removal.SQL, letters.SQL, escalate.SQL, contacts.SQL, support.SQL)
+	return sqldb.ParseStatements(ledger.SQL, tasks.SQL, spread.SQL, removal.SQL, letters.SQL, escalate.SQL, contacts.SQL, support.SQL, stats.SQL)
 }
 
 // Options are the settings that every database shares. Each may be zero.
@@ -67,6 +68,7 @@ type (
 	eraserPart   = inbox.Eraser
 	lettersPart  = inbox.DeadLetters
 	contactsPart = inbox.Contacts
+	statsPart    = inbox.Overseer
 )
 
 // Store implements the interfaces of package inbox on a database.
@@ -76,6 +78,7 @@ type Store struct {
 	eraserPart
 	lettersPart
 	contactsPart
+	statsPart
 	supportPart
 
 	db      *sqldb.Client
@@ -98,8 +101,8 @@ func New(database sqldb.Database, options Options) *Store {
 	return &Store{
 		ledgerPart: books, editorPart: spread.Store{Ledger: books}, eraserPart: remover,
 		lettersPart: letters.Store{DB: db, Repost: escalate.Repost}, contactsPart: contacts.Store{DB: db},
-		supportPart: support.Store{Ledger: books, Contacts: contacts.Store{DB: db}},
-		db:          db, ledger: books, removal: remover, river: options.River,
+		supportPart: support.Store{Ledger: books, Contacts: contacts.Store{DB: db}}, statsPart: stats.Store{DB: db},
+		db: db, ledger: books, removal: remover, river: options.River,
 	}
 }
 

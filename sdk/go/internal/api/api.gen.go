@@ -274,10 +274,7 @@ type Backlog struct {
 	// OverdueSeconds How long the oldest has been due, or 0.
 	OverdueSeconds float64 `json:"overdue_seconds"`
 
-	// Retrying Of a channel's messages, those that have failed before.
-	Retrying int64 `json:"retrying,omitempty,omitzero"`
-
-	// Waiting Counted up to 10,000.
+	// Waiting Counted up to 10,000 events, or 100,000 messages.
 	Waiting int64 `json:"waiting"`
 }
 
@@ -549,8 +546,35 @@ type EventReport struct {
 // EventStatus defines model for EventStatus.
 type EventStatus string
 
-// ExportRecord One line of an export. Its other fields depend on its kind.
-type ExportRecord = json.RawMessage
+// ExportRecord One line of an export. Its kind says which other fields it has.
+type ExportRecord struct {
+	DeadLetter DeadLetter `json:"dead_letter,omitempty,omitzero"`
+
+	// Endpoint A push subscription's.
+	Endpoint string `json:"endpoint,omitempty,omitzero"`
+
+	// Event An event as it is now.
+	Event StoredEvent `json:"event,omitempty,omitzero"`
+
+	// History What became of one item. A time that was not recorded is absent.
+	History HistoryItem `json:"history,omitempty,omitzero"`
+	Item    Item        `json:"item,omitempty,omitzero"`
+	Kind    string      `json:"kind"`
+
+	// Preferences A channel is on unless the item's topic or its category turns it off.
+	Preferences Preferences `json:"preferences,omitempty,omitzero"`
+
+	// Profile Where a user's e-mail goes. A user without an address gets none.
+	Profile Profile `json:"profile,omitempty,omitzero"`
+
+	// Records With `end`, how many lines came before it.
+	Records int `json:"records,omitempty,omitzero"`
+
+	// RevokedAt The user's tokens from up to this time are refused.
+	RevokedAt    time.Time `json:"revoked_at,omitempty,omitzero"`
+	SubscribedAt time.Time `json:"subscribed_at,omitempty,omitzero"`
+	Topic        string    `json:"topic,omitempty,omitzero"`
+}
 
 // Frame Clients keep the cursor of any frame, and ignore kinds and fields that they do not know.
 type Frame = json.RawMessage
@@ -581,24 +605,32 @@ type HelloFrame struct {
 type HistoryItem struct {
 	Archived  bool      `json:"archived"`
 	Category  string    `json:"category,omitempty,omitzero"`
+	Chosen    string    `json:"chosen,omitempty,omitzero"`
 	ClickedAt time.Time `json:"clicked_at,omitempty,omitzero"`
+	Count     int64     `json:"count,omitempty,omitzero"`
+
+	// CreatedAt The time that an imported item shows.
+	CreatedAt time.Time `json:"created_at,omitempty,omitzero"`
 
 	// Delivered A client has acknowledged it.
 	Delivered bool   `json:"delivered"`
 	EventID   string `json:"event_id"`
 
 	// ID The item's id.
-	ID    string `json:"id"`
-	Muted bool   `json:"muted"`
+	ID       string `json:"id"`
+	Imported bool   `json:"imported,omitempty,omitzero"`
+	Muted    bool   `json:"muted"`
 
 	// Reach Attempts to reach the user, oldest first.
 	Reach         []ReachAttempt `json:"reach"`
 	Read          bool           `json:"read"`
 	ReadAt        time.Time      `json:"read_at,omitempty,omitzero"`
+	Removed       bool           `json:"removed"`
 	RemovedAt     time.Time      `json:"removed_at,omitempty,omitzero"`
 	RemovedReason RemovedReason  `json:"removed_reason,omitempty,omitzero"`
 	Seen          bool           `json:"seen"`
 	SeenAt        time.Time      `json:"seen_at,omitempty,omitzero"`
+	SnoozedUntil  time.Time      `json:"snoozed_until,omitempty,omitzero"`
 	StoredAt      time.Time      `json:"stored_at"`
 
 	// Title While the event's content is kept.
@@ -609,8 +641,10 @@ type HistoryItem struct {
 
 // HistoryPage defines model for HistoryPage.
 type HistoryPage struct {
-	Items []HistoryItem `json:"items"`
-	Next  string        `json:"next"`
+	// ForgottenUntil Retention may have removed items that were stored up to then. Absent if the history is whole.
+	ForgottenUntil time.Time     `json:"forgotten_until,omitempty,omitzero"`
+	Items          []HistoryItem `json:"items"`
+	Next           string        `json:"next"`
 }
 
 // Import defines model for Import.
@@ -636,7 +670,7 @@ type ImportedEvent struct {
 	ExpiresAt  time.Time `json:"expires_at,omitempty,omitzero"`
 	GroupTitle string    `json:"group_title,omitempty,omitzero"`
 
-	// ID Without it, `created_at` is required, and the id is derived from the event.
+	// ID Without it, one is derived from the event's users, content and times.
 	ID         string    `json:"id,omitempty,omitzero"`
 	Key        string    `json:"key,omitempty,omitzero"`
 	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
@@ -647,6 +681,8 @@ type ImportedEvent struct {
 	Seen          bool     `json:"seen,omitempty,omitzero"`
 	Tenant        string   `json:"tenant,omitempty,omitzero"`
 	Title         string   `json:"title,omitempty,omitzero"`
+	Traceparent   string   `json:"traceparent,omitempty,omitzero"`
+	Tracestate    string   `json:"tracestate,omitempty,omitzero"`
 	Type          string   `json:"type"`
 	URL           string   `json:"url,omitempty,omitzero"`
 	Users         []string `json:"users"`
@@ -923,7 +959,8 @@ type QuietHours struct {
 type ReachAttempt struct {
 	At time.Time `json:"at"`
 
-	// Outcome `sent`, or why not.
+	// Outcome `sent`; `failed`, `postponed` or `held`, after which it is tried again; `dead_letter`;
+	// `skipped_no_subscription`, `skipped_no_address` or `skipped_preference`.
 	Outcome string `json:"outcome"`
 
 	// Via A channel. A step's default is `webhook`.
@@ -1017,7 +1054,7 @@ type Stats struct {
 	App string    `json:"app"`
 	At  time.Time `json:"at"`
 
-	// Backlogs Work that waits in the store, such as `scheduled` and `queued` events.
+	// Backlogs The events that are `scheduled`, and those `queued` on their way to many inboxes.
 	Backlogs []Backlog `json:"backlogs"`
 
 	// Channels Messages that wait for each configured channel.
@@ -1065,7 +1102,7 @@ type Step struct {
 // Steps defines model for Steps.
 type Steps = []Step
 
-// StoredEvent An event as it is now. A retracted one has lost its content.
+// StoredEvent An event as it is now.
 type StoredEvent struct {
 	Actions []ItemAction `json:"actions,omitempty,omitzero"`
 
@@ -1078,18 +1115,20 @@ type StoredEvent struct {
 	// Data Any JSON. It comes out byte for byte, less the white space between tokens.
 	Data      Payload   `json:"data,omitempty,omitzero"`
 	DeliverAt time.Time `json:"deliver_at,omitempty,omitzero"`
-	Everyone  bool      `json:"everyone,omitempty,omitzero"`
 
-	// Except While it is scheduled or queued.
-	Except     []string  `json:"except,omitempty,omitzero"`
+	// Everyone Known only while it is scheduled or queued.
+	Everyone   bool      `json:"everyone,omitempty,omitzero"`
 	ExpiresAt  time.Time `json:"expires_at,omitempty,omitzero"`
 	GroupTitle string    `json:"group_title,omitempty,omitzero"`
 	ID         string    `json:"id"`
 	Key        string    `json:"key,omitempty,omitzero"`
+
+	// MoreUsers `users` is not all of them.
+	MoreUsers  bool      `json:"more_users,omitempty,omitzero"`
 	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
 
-	// Recipients Absent where it is not known yet.
-	Recipients    int64       `json:"recipients,omitempty,omitzero"`
+	// Recipients The inboxes reached so far.
+	Recipients    int64       `json:"recipients"`
 	SchemaVersion int64       `json:"schema_version,omitempty,omitzero"`
 	Status        EventStatus `json:"status"`
 	Title         string      `json:"title,omitempty,omitzero"`
@@ -1097,8 +1136,11 @@ type StoredEvent struct {
 	Type          string      `json:"type,omitempty,omitzero"`
 	URL           string      `json:"url,omitempty,omitzero"`
 
-	// Users While it is scheduled.
+	// Users While it is scheduled or queued, up to 20 of those whom it has yet to reach.
 	Users []string `json:"users,omitempty,omitzero"`
+
+	// Wiped Its content is gone, since it is retracted or no inbox holds it.
+	Wiped bool `json:"wiped,omitempty,omitzero"`
 }
 
 // Switches defines model for Switches.
@@ -1282,6 +1324,18 @@ type PublishEventParams struct {
 
 // PublishBatchParams defines parameters for PublishBatch.
 type PublishBatchParams struct {
+	// IdempotencyKey The id of an event that has none; in a batch, `<key>:<index>`.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Traceparent The W3C trace context of an event that has none.
+	Traceparent Traceparent `json:"traceparent,omitempty,omitzero"`
+
+	// Tracestate Goes with the `traceparent` header.
+	Tracestate Tracestate `json:"tracestate,omitempty,omitzero"`
+}
+
+// ImportEventsParams defines parameters for ImportEvents.
+type ImportEventsParams struct {
 	// IdempotencyKey The id of an event that has none; in a batch, `<key>:<index>`.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 
@@ -1516,9 +1570,7 @@ type EraseTenantParams struct {
 
 // ListTenantsParams defines parameters for ListTenants.
 type ListTenantsParams struct {
-	// Prefix Only names that start with this.
-	Prefix string `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
-	Limit  int    `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 
 	// Page The last reply's `next`.
 	Page Page `form:"page,omitempty" json:"page,omitempty,omitzero"`
@@ -1852,7 +1904,7 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
-	ImportEventsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ImportEventsWithBody(ctx context.Context, params *ImportEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ImportEvents Stores up to 1,000 past notifications with their times and state. Safe to repeat.
 	//
@@ -1862,7 +1914,7 @@ type ClientInterface interface {
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
-	ImportEvents(ctx context.Context, body ImportEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ImportEvents(ctx context.Context, params *ImportEventsParams, body ImportEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SearchEvents Lists a tenant's durable events with their content, newest first.
 	//
@@ -2346,8 +2398,8 @@ func (c *Client) PublishBatch(ctx context.Context, params *PublishBatchParams, b
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
-func (c *Client) ImportEventsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewImportEventsRequestWithBody(c.Server, contentType, body)
+func (c *Client) ImportEventsWithBody(ctx context.Context, params *ImportEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportEventsRequestWithBody(c.Server, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2366,8 +2418,8 @@ func (c *Client) ImportEventsWithBody(ctx context.Context, contentType string, b
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/events/import (the `ImportEvents` operationId).
-func (c *Client) ImportEvents(ctx context.Context, body ImportEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewImportEventsRequest(c.Server, body)
+func (c *Client) ImportEvents(ctx context.Context, params *ImportEventsParams, body ImportEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportEventsRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3582,18 +3634,18 @@ func NewPublishBatchRequestWithBody(server string, params *PublishBatchParams, c
 }
 
 // NewImportEventsRequest calls the generic ImportEvents builder with application/json body
-func NewImportEventsRequest(server string, body ImportEventsJSONRequestBody) (*http.Request, error) {
+func NewImportEventsRequest(server string, params *ImportEventsParams, body ImportEventsJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
 		return nil, err
 	}
 	bodyReader = bytes.NewReader(buf)
-	return NewImportEventsRequestWithBody(server, "application/json", bodyReader)
+	return NewImportEventsRequestWithBody(server, params, "application/json", bodyReader)
 }
 
 // NewImportEventsRequestWithBody constructs an http.Request for the ImportEvents method, with any body, and a specified content type
-func NewImportEventsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+func NewImportEventsRequestWithBody(server string, params *ImportEventsParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	serverURL, err := url.Parse(server)
@@ -3617,6 +3669,37 @@ func NewImportEventsRequestWithBody(server string, contentType string, body io.R
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "traceparent", params.Traceparent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("traceparent", headerParam1)
+
+		var headerParam2 string
+
+		headerParam2, err = runtime.StyleParamWithOptions("simple", false, "tracestate", params.Tracestate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("tracestate", headerParam2)
+
+	}
 
 	return req, nil
 }
@@ -4997,14 +5080,6 @@ func NewListTenantsRequest(server string, params *ListTenantsParams) (*http.Requ
 		// styled parameters, preserving literal commas as delimiters
 		// per the OpenAPI spec (e.g. "color=blue,black,brown").
 		var rawQueryFragments []string
-
-		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prefix", params.Prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-			return nil, err
-		} else {
-			for _, qp := range strings.Split(queryFrag, "&") {
-				rawQueryFragments = append(rawQueryFragments, qp)
-			}
-		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
 			return nil, err

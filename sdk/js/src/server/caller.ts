@@ -16,12 +16,14 @@ export interface PublisherOptions {
 }
 
 export interface Call {
-  method: "GET" | "POST" | "PATCH" | "DELETE";
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   route: string;
   query?: Query;
   body?: string;
   /** A field that the reply must have. Without one, the reply must be 204. */
   field?: string;
+  /** Reads a reply that has no such field. */
+  read?: (reply: Response) => Promise<unknown>;
   /** By default a call is repeated after any failure that may pass. */
   mayRepeat?: (error: BelfryError) => boolean;
 }
@@ -68,12 +70,13 @@ export class Caller {
     }
   }
 
-  async #send<Reply>({ method, route, query, body, field }: Call): Promise<Reply> {
+  async #send<Reply>({ method, route, query, body, field, read }: Call): Promise<Reply> {
     const signal = AbortSignal.timeout(this.#timeout);
     try {
       // Following a redirect would turn a POST into a GET.
       const request = { method, headers: this.#headers, body, signal, redirect: "manual" } as const;
       const reply = await (this.#fetch ?? fetch)(routeUrl(this.#url, route, query), request);
+      if (reply.ok && read) return (await read(reply)) as Reply;
       if (!reply.ok || (!field && reply.status !== 204)) throw await refusal(reply);
       // Reading it first tells a reply that was cut off, which is retried, from one that is not the gateway's.
       return (field && (await readJson(new Response(await reply.text()), field))) as Reply;

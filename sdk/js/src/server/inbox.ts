@@ -1,4 +1,5 @@
-import type { Query } from "../http.js";
+import { BelfryError } from "../error.js";
+import { type Query, refusal } from "../http.js";
 import type { components } from "../schema.js";
 import type {
   Action,
@@ -12,6 +13,7 @@ import type {
 } from "../types.js";
 import type { Call, Caller } from "./caller.js";
 import { timeOf } from "./checks.js";
+import { type HistoryQuery, spanOf } from "./support.js";
 
 type Schemas = components["schemas"];
 type Ids = string | readonly string[];
@@ -22,6 +24,31 @@ export type InboxQuery = ListQuery & {
   /** Creates no inbox. The page of one that does not exist has no `cursor`. */
   peek?: boolean;
 };
+
+/** A field that is `null`, as from a database, counts as absent. */
+export interface NewProfile {
+  email?: string | null;
+  name?: string | null;
+}
+
+/** What a browser's `PushSubscription.toJSON()` gives, in whose type every field is optional. */
+export interface NewPushSubscription {
+  endpoint?: string;
+  expirationTime?: number | null;
+  keys?: Record<string, string>;
+}
+
+async function readAs(reply: Response, type: string): Promise<string> {
+  if (!reply.headers.get("Content-Type")?.startsWith(type)) throw await refusal(reply);
+  return reply.text();
+}
+
+async function readExport(reply: Response): Promise<string> {
+  const lines = await readAs(reply, "application/x-ndjson");
+  const last = lines.slice(lines.lastIndexOf("\n", lines.length - 2) + 1);
+  if (last.endsWith("\n") && JSON.parse(last).kind === "end") return lines;
+  throw new BelfryError("network", "the export was cut off");
+}
 
 /** One user's inbox, as the backend sees and changes it. Each change reaches the user's devices. */
 export class UserInbox {
@@ -70,6 +97,35 @@ export class UserInbox {
   /** Applies a JSON Merge Patch, and returns the whole. */
   updatePreferences(patch: PreferencesPatch): Promise<Preferences> {
     return this.#call({ method: "PATCH", route: "inbox/preferences", body: JSON.stringify(patch), field: "channels" });
+  }
+
+  /** One page of what became of the user's items, newest first. It may be short and still have `next`. */
+  history(query?: HistoryQuery): Promise<Schemas["HistoryPage"]> {
+    return this.#call({ method: "GET", route: "users/history", query: spanOf(query), field: "items" });
+  }
+
+  /** All that is held about the user, as JSON Lines that each parse to an `ExportRecord`. */
+  export(): Promise<string> {
+    return this.#call({ method: "GET", route: "users/export", read: readExport });
+  }
+
+  /** The user's e-mail address and name, or `{}`. */
+  getProfile(): Promise<Schemas["Profile"]> {
+    const read = async (reply: Response) => JSON.parse(await readAs(reply, "application/json"));
+    return this.#call({ method: "GET", route: "users/profile", read });
+  }
+
+  /** Replaces the address and the name. `{}` removes them. */
+  async setProfile(profile: NewProfile): Promise<void> {
+    await this.#call({ method: "PUT", route: "users/profile", body: JSON.stringify(profile) });
+  }
+
+  async addPushSubscription(subscription: NewPushSubscription): Promise<void> {
+    await this.#call({ method: "POST", route: "push/subscriptions", body: JSON.stringify(subscription) });
+  }
+
+  async removePushSubscription(endpoint: string): Promise<void> {
+    await this.#call({ method: "DELETE", route: "push/subscriptions", body: JSON.stringify({ endpoint }) });
   }
 
   #change<Reply = Schemas["ActionResult"]>(verb: Verb, body: object): Promise<Reply> {

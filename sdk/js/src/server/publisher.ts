@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { asBelfryError, BelfryError } from "../error.js";
+import { readJson } from "../http.js";
 import type { components } from "../schema.js";
 import { Caller, type PublisherOptions } from "./caller.js";
 import { type Name, nameOf, namesOf, timeOf } from "./checks.js";
 import { UserInbox } from "./inbox.js";
+import { type EventQuery, type KeyInfo, type PageQuery, type Stats, spanOf } from "./support.js";
 
 type Schemas = components["schemas"];
 type Time = "deliver_at" | "expires_at" | "occurred_at";
@@ -34,6 +36,13 @@ export type Step = Schemas["Step"];
 
 /** An event whose `escalate` may be a list of up to 4 steps. */
 export type SteppedEvent = Omit<NewEvent, "escalate"> & { escalate?: Schemas["Escalation"] | readonly Step[] };
+
+/** A past notification, with the time at which it was made and what its users have done with it. */
+export type ImportedEvent = Pick<NewEvent, keyof Schemas["ImportedEvent"] & keyof NewEvent> &
+  Pick<Schemas["ImportedEvent"], "seen" | "read" | "archived"> & { users: readonly Name[]; created_at?: string | Date };
+
+/** Either `error` alone, or what a publish gives. */
+export type ImportResult = Omit<Schemas["BatchResult"], "error"> & { error?: BelfryError };
 
 /** An absent field stays as it is, and an empty string, object or array removes it. */
 export type EventEdit = Pick<NewEvent, keyof Schemas["EventEdit"]>;
@@ -79,6 +88,26 @@ function actorOf(actor: NewActor | undefined) {
   return { ...actor, id: text, name: name ?? undefined, avatar_url: avatar_url ?? undefined };
 }
 
+const checked = (event: SteppedEvent) => ({
+  ...event,
+  users: namesOf("users", event.users),
+  except: namesOf("except", event.except),
+  tenant: tenantOf(event),
+  actor: actorOf(event.actor),
+  deliver_at: timeOf("deliver_at", event.deliver_at),
+  expires_at: timeOf("expires_at", event.expires_at),
+});
+
+async function readResults(reply: Response): Promise<ImportResult[]> {
+  const { results } = await readJson<Schemas["BatchResults"]>(new Response(await reply.text()), "results");
+  const retryAfter = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
+  return results.map(({ error, ...result }) => {
+    if (!error) return result;
+    const { reason, message, code } = error;
+    return { error: new BelfryError(reason, message, reason === "rate_limited" ? { code, retryAfter } : { code }) };
+  });
+}
+
 /** A backend's client for one app. It holds no connection of its own, and may be shared. */
 export class Publisher {
   readonly #caller: Caller;
@@ -93,16 +122,7 @@ export class Publisher {
    */
   async publish(event: SteppedEvent): Promise<PublishResult> {
     const id = event.id || randomUUID();
-    const body = JSON.stringify({
-      ...event,
-      id,
-      users: namesOf("users", event.users),
-      except: namesOf("except", event.except),
-      tenant: tenantOf(event),
-      actor: actorOf(event.actor),
-      deliver_at: timeOf("deliver_at", event.deliver_at),
-      expires_at: timeOf("expires_at", event.expires_at),
-    });
+    const body = JSON.stringify({ ...checked(event), id });
     const mayRepeat = event.delivery === "live" ? hadNoEffect : undefined;
     try {
       return await this.#caller.call({ method: "POST", route: "events", body, field: "status", mayRepeat });
@@ -124,6 +144,55 @@ export class Publisher {
   /** Takes an event out of every inbox, or cancels its schedule. */
   async retract(id: string, scope?: Scope): Promise<void> {
     await this.#caller.call({ method: "DELETE", route: "events", query: { id, tenant: tenantOf(scope) } });
+  }
+
+  /**
+   * Stores up to 1,000 past notifications in order, and alerts nobody. It is safe to repeat, also without ids.
+   * One bad event stops no other, so look at each result's `error`.
+   */
+  async import(past: readonly ImportedEvent[]): Promise<ImportResult[]> {
+    const events = past.map((event) => ({ ...checked(event), created_at: timeOf("created_at", event.created_at) }));
+    return this.#caller.call({
+      method: "POST",
+      route: "events/import",
+      body: JSON.stringify({ events }),
+      read: readResults,
+    });
+  }
+
+  /** One page of a tenant's events, newest first. It may be short and still have `next`. */
+  searchEvents(query?: EventQuery & Scope): Promise<Schemas["EventPage"]> {
+    const filters = { ...spanOf(query), tenant: tenantOf(query) };
+    return this.#caller.call({ method: "GET", route: "events/search", query: filters, field: "items" });
+  }
+
+  tenants(query?: PageQuery): Promise<Schemas["TenantPage"]> {
+    return this.#caller.call({ method: "GET", route: "tenants", query: { ...query }, field: "tenants" });
+  }
+
+  /** One page of a tenant's users who have an inbox. */
+  users(query?: PageQuery & Scope & { prefix?: string }): Promise<Schemas["UserPage"]> {
+    return this.#caller.call({
+      method: "GET",
+      route: "users",
+      query: { ...query, tenant: tenantOf(query) },
+      field: "users",
+    });
+  }
+
+  stats(): Promise<Stats> {
+    return this.#caller.call({ method: "GET", route: "stats", field: "minutes" });
+  }
+
+  /** The app, name and scopes of this client's API key. */
+  key(): Promise<KeyInfo> {
+    return this.#caller.call({ method: "GET", route: "key", field: "scopes" });
+  }
+
+  /** The app's public key, with which a browser subscribes to Web Push. */
+  async pushKey(): Promise<string> {
+    const key = await this.#caller.call<Schemas["PushKey"]>({ method: "GET", route: "push/key", field: "public_key" });
+    return key.public_key;
   }
 
   topic(topic: string, scope?: Scope): Topic {
