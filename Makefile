@@ -2,7 +2,7 @@
 TEST_FLAGS ?= -race -vet=off -p 2 -timeout 15m
 # The checks share these flags, so that each package compiles once, in any directory. SQLite is C
 # translated to Go, whose memory the race detector cannot watch, and it would run five times slower.
-CHECK_GOFLAGS := $(GOFLAGS) -trimpath -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false
+CHECK_GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BINARY ?= bin/belfry
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
