@@ -20,7 +20,7 @@ func (p *poster) attempt(ctx context.Context, next *post) outcome {
 	if len(j.Took) > 0 && len(next.message.Contact.Subscriptions) == 0 {
 		return outcome{post: next, result: inbox.ReachSent, finished: true}
 	}
-	result := p.route.Channel.Deliver(ctx, next.message)
+	result := p.deliver(ctx, next.message)
 	if !result.Postponed {
 		p.db.Metrics.AttemptDuration.WithLabelValues(p.route.App, string(p.route.Via)).Observe(time.Since(started).Seconds())
 	}
