@@ -192,8 +192,8 @@ In this directory, these need no flags:
   %[9]s token
 
 Ctrl-C stops the gateway.
-`, url, app.APIKeys[0], app.JWT.Secrets[0], admin, cfg.DataDir,
-		shellWord(url+"/v1/events"), shellWord("Authorization: Bearer "+app.APIKeys[0]), shellWord(event), program, consoleURL)
+`, url, app.BroadestKey(), app.JWT.Secrets[0], admin, cfg.DataDir,
+		shellWord(url+"/v1/events"), shellWord("Authorization: Bearer "+app.BroadestKey()), shellWord(event), program, consoleURL)
 }
 
 func shellWord(text string) string {

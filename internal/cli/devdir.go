@@ -80,7 +80,7 @@ func (d devDir) create() error {
 
 func (d devDir) announce(url string, app *config.App) error {
 	return d.write(runningFile, running{
-		credentials: credentials{APIKey: app.APIKeys[0], JWTSecret: app.JWT.Secrets[0]},
+		credentials: credentials{APIKey: app.BroadestKey(), JWTSecret: app.JWT.Secrets[0]},
 		URL:         url, App: app.Name, Issuer: app.JWT.Issuer, Audience: app.JWT.Audience,
 		AudienceClaim: app.JWT.AudienceClaim, UserClaim: app.JWT.UserClaim, TenantClaim: app.JWT.TenantClaim, NeedsTenant: app.RequireTenant,
 	})

@@ -83,7 +83,7 @@ func revealKey(w http.ResponseWriter, r *http.Request, app *config.App) {
 		http.Error(w, "only the playground may read the API key", http.StatusForbidden)
 		return
 	}
-	writeJSON(w, map[string]string{"key": app.APIKeys[0]})
+	writeJSON(w, map[string]string{"key": app.BroadestKey()})
 }
 
 func writeJSON(w http.ResponseWriter, fields map[string]string) {
