@@ -61,7 +61,7 @@ func TestEmailRecipe(t *testing.T) {
 		return result
 	}
 
-	must(t, chromedp.Do(tab, chromedp.Navigate(base+"/dev/mail/")))
+	must(t, chromedp.Do(tab, chromedp.Navigate(base+"/dev/mail")))
 	shows("No mail yet")
 	shell.run(t, "sh", "-ec", block("sh"))
 	shows("Ana mentioned you in task 13", "Bo Lindqvist <bo@example.com>")

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/textproto"
 	"regexp"
 	"strings"
@@ -69,7 +70,7 @@ func fail(ctx context.Context, at stage, err error) *failure {
 		return nil
 	}
 	reply, refused := errors.AsType[*textproto.Error](err)
-	if !refused && ctx.Err() != nil {
+	if network, ok := errors.AsType[net.Error](err); !refused && (ctx.Err() != nil || ok && network.Timeout()) {
 		err = errTimeout
 	}
 	return &failure{stage: at, cause: err, reply: reply}

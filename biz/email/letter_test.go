@@ -88,7 +88,7 @@ func TestAFullDigestIsSmallEnoughNotToBeClipped(t *testing.T) {
 	letter, err := newChannel(t, newApp(), nil).write(message)
 	must(t, err)
 	wantIn(t, letter.Subject, "120 new notifications: Bo commented")
-	wantIn(t, letter.Text, "120 new notifications", "And 70 more: https://shop.example/app", "Unsubscribe: "+letter.UnsubscribeURL)
+	wantIn(t, letter.Text, "120 new notifications", "And 70 more.\n\nOpen Shop: https://shop.example/app", "Unsubscribe: "+letter.UnsubscribeURL)
 	wantIn(t, letter.HTML, "And 70 more", "Comments", "1 Jul, 14:00 CEST", letter.UnsubscribeURL)
 	// Gmail is known to hide what is past about 100 KB.
 	if len(letter.HTML) > 80_000 {

@@ -124,9 +124,9 @@ func TestAServerWithSTARTTLSAndAPassword(t *testing.T) {
 		wantRetry(t, s.to("ana@example.com"), "logging in: the server did not answer in time")
 		s.server.timeout = time.Hour
 		for range breaker.FailuresToOpen {
-			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
-			wantRetry(t, s.Deliver(ctx, messageTo("ana@example.com")), context.DeadlineExceeded.Error())
-			cancel()
+			ctx, cancel := context.WithCancel(t.Context())
+			time.AfterFunc(10*time.Millisecond, cancel)
+			wantRetry(t, s.Deliver(ctx, messageTo("ana@example.com")), context.Canceled.Error())
 		}
 	})
 }

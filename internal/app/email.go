@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
 
 	"github.com/belfry-gateway/belfry/biz/email"
 	"github.com/belfry-gateway/belfry/inbox"
@@ -56,4 +58,5 @@ func (g *gateway) mountMailbox(address string) {
 		g.links.SetPublicURL(scheme + address)
 	}
 	g.public.Engine.GET(devmail.Path+"*path", g.public.Adapt(g.mailbox.Handler()))
+	g.public.Engine.GET(strings.TrimSuffix(devmail.Path, "/"), g.public.Adapt(http.RedirectHandler(devmail.Path, http.StatusFound)))
 }
