@@ -4,8 +4,8 @@ export const number = (value: number) => value.toLocaleString(locale);
 
 export const plural = (count: number, noun: string) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Stats stop counting at 10,000. */
-export const capped = (count: number) => (count >= 10_000 ? `${number(count)}+` : number(count));
+/** Stats stop counting events and dead letters at 10,000, and messages at 100,000. */
+export const capped = (count: number) => number(count) + (count === 10_000 || count === 100_000 ? "+" : "");
 
 /** Makes a label of a name such as `dead_letter`. */
 export const label = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");

@@ -43,12 +43,14 @@ type PagedRoute = {
   [Route in keyof Replies]: Replies[Route] extends { next: string | null } ? Route : never;
 }[keyof Replies];
 
-export interface Rows<Row> {
+export interface Rows<Row, Page = unknown> {
   rows: Row[];
   next: string | null;
+  /** The page that was read last. */
+  last: Page;
 }
 
-export interface Pages<Row> extends Load<Rows<Row>> {
+export interface Pages<Row, Page = unknown> extends Load<Rows<Row, Page>> {
   more(): void;
 }
 
@@ -61,7 +63,7 @@ export function usePages<Route extends PagedRoute, Row>(
   route: Route,
   query: Query,
   rowsOf: (page: Replies[Route]) => Row[],
-): Pages<Row> {
+): Pages<Row, Replies[Route]> {
   const { api, revision } = useSession();
   const [extending, setExtending] = useState<{ round: string; from: Rows<Row> }>();
   const subject = JSON.stringify([route, query]);
@@ -72,13 +74,13 @@ export function usePages<Route extends PagedRoute, Row>(
     const from = extending?.round === round ? extending.from : undefined;
     const found: Row[] = [];
     let next = from?.next ?? null;
-    for (let pages = 0; pages < pagesAtOnce; pages++) {
-      const page = await api.get(route, { ...query, limit: pageSize, page: next ?? undefined }, left);
-      found.push(...rowsOf(page));
-      next = (page as { next: string | null }).next;
-      if (!next || found.length >= pageSize) break;
+    for (let pages = 1; ; pages++) {
+      const last = await api.get(route, { ...query, limit: pageSize, page: next ?? undefined }, left);
+      found.push(...rowsOf(last));
+      next = (last as { next: string | null }).next;
+      if (!next || found.length >= pageSize || pages === pagesAtOnce)
+        return { rows: [...(from?.rows ?? []), ...found], next, last };
     }
-    return { rows: [...(from?.rows ?? []), ...found], next };
   });
 
   function more() {

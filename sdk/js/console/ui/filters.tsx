@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { go, type Params } from "../address.js";
 import { fromLocalInput, toLocalInput } from "../format.js";
 import { useGet } from "../load.js";
@@ -61,20 +61,14 @@ export const TimeField = ({ label, name }: { label: string; name: string }) => (
   </label>
 );
 
-/** Suggests the app's tenants as their names are typed. */
+/** Suggests the app's first tenants, and takes any. */
 export function TenantField({ placeholder }: { placeholder?: string }) {
-  const [prefix, setPrefix] = useState("");
-  const { data } = useGet("tenants", { prefix, limit: 20 });
+  const { data } = useGet("tenants", { limit: 200 });
   const list = useId();
   return (
     <label>
       Tenant
-      <input
-        name="tenant"
-        list={list}
-        placeholder={placeholder}
-        onInput={(event) => setPrefix(event.currentTarget.value.trim())}
-      />
+      <input name="tenant" list={list} placeholder={placeholder} />
       <datalist id={list}>
         {data?.tenants.map((tenant) => (
           <option key={tenant} value={tenant} />

@@ -12,8 +12,9 @@ import { DeadLetters } from "./dead-letters.js";
 
 type Letter = Schemas["DeadLetter"];
 
-/** The sources of letters that were on their way out. They hold no event to correct. */
-const channels = ["webhook", "push", "email"];
+/** A letter that was on its way out holds no event to correct. */
+const isOutgoing = ({ source, reason }: Letter) =>
+  source === "webhook" || (["push", "email"].includes(source) && reason === `${source}_failed`);
 
 export const DeadLetter = ({ params: { id } }: { params: Params }) =>
   id ? <LetterPage id={id} /> : <DeadLetters params={{}} />;
@@ -46,7 +47,7 @@ function LetterPage({ id }: { id: string }) {
     return "The dead letter was deleted.";
   }
 
-  const outgoing = letter && channels.includes(letter.source);
+  const outgoing = letter && isOutgoing(letter);
   const actions = letter && can("manage") && (
     <>
       {!letter.replayed_at && !outgoing && (

@@ -102,9 +102,9 @@ function Sources({ sources }: { sources: Schemas["SourceStats"][] }) {
   );
 }
 
-function Pace({ waiting, overdue_seconds, retrying }: Schemas["Backlog"]) {
+function Pace({ waiting, overdue_seconds }: Schemas["Backlog"]) {
   if (overdue_seconds > lateAfter) return <Badge tone="bad">{duration(overdue_seconds)} behind</Badge>;
-  if (retrying) return <Badge tone="warn">Retrying {capped(retrying)}</Badge>;
+
   return waiting ? <Badge tone="good">On time</Badge> : <Badge>Idle</Badge>;
 }
 

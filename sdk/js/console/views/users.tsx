@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { amend, go, href, type Params } from "../address.js";
 import { usePages } from "../load.js";
 import { useTenant } from "../session.js";
+import { Field, Filters } from "../ui/filters.js";
 import { Card, Page } from "../ui/page.js";
 import { Empty, Paged } from "../ui/states.js";
 
@@ -9,18 +10,15 @@ const typingPause = 200;
 
 export function Users({ params }: { params: Params }) {
   const tenant = useTenant(params.tenant);
-  const tenants = usePages("tenants", { prefix: params.tenants }, (page) => page.tenants);
+  const tenants = usePages("tenants", {}, (page) => page.tenants);
   return (
     <Page title="Users" about="Find someone, and see what became of their notifications.">
       <div class="finder">
         <Card title="Tenants">
-          <Prefix
-            label="Tenant"
-            name="tenants"
-            params={params}
-            onEnter={(name) => go("users", { ...params, tenant: name })}
-          />
-          <Paged pages={tenants} empty={<Empty title={params.tenants ? "No tenant starts so" : "No tenants yet"} />}>
+          <Filters view="users" params={{ prefix: params.prefix }} submit="Open">
+            <Field label="Tenant" name="tenant" />
+          </Filters>
+          <Paged pages={tenants} empty={<Empty title="No tenants yet" />}>
             {(names) => (
               <ul class="names">
                 {names.map((name) => (
@@ -35,7 +33,7 @@ export function Users({ params }: { params: Params }) {
           </Paged>
         </Card>
         {tenant ? (
-          <TenantUsers tenant={tenant} params={params} />
+          <TenantUsers tenant={tenant} prefix={params.prefix} />
         ) : (
           <div class="card">
             <Empty title="Choose a tenant">Each user belongs to one.</Empty>
@@ -46,8 +44,7 @@ export function Users({ params }: { params: Params }) {
   );
 }
 
-function TenantUsers({ tenant, params }: { tenant: string; params: Params }) {
-  const { prefix } = params;
+function TenantUsers({ tenant, prefix }: { tenant: string; prefix?: string }) {
   const users = usePages("users", { tenant, prefix }, (page) => page.users);
   const empty = prefix ? (
     <Empty title={`No user's id starts with “${prefix}”`}>
@@ -59,7 +56,7 @@ function TenantUsers({ tenant, params }: { tenant: string; params: Params }) {
   );
   return (
     <Card title={`Users of ${tenant}`}>
-      <Prefix label="User id" name="prefix" params={params} onEnter={(user) => go("user", { tenant, user })} />
+      <Prefix tenant={tenant} applied={prefix} />
       <Paged pages={users} empty={empty}>
         {(names) => (
           <ul class="names columns">
@@ -75,17 +72,8 @@ function TenantUsers({ tenant, params }: { tenant: string; params: Params }) {
   );
 }
 
-interface PrefixProps {
-  label: string;
-  /** Its parameter in the address. */
-  name: string;
-  params: Params;
-  onEnter(text: string): void;
-}
-
-/** Narrows a list as one types. Enter takes the text as a whole name. */
-function Prefix({ label, name, params, onEnter }: PrefixProps) {
-  const applied = params[name] ?? "";
+/** Narrows the list as one types. Enter takes the text as a whole id. */
+function Prefix({ tenant, applied = "" }: { tenant: string; applied?: string }) {
   const [typed, setTyped] = useState(applied);
   const sent = useRef(applied);
   const text = typed.trim();
@@ -100,19 +88,19 @@ function Prefix({ label, name, params, onEnter }: PrefixProps) {
     const timer = setTimeout(() => {
       if (location.hash !== address) return;
       sent.current = text;
-      amend("users", { ...params, [name]: text });
+      amend("users", { tenant, prefix: text });
     }, typingPause);
     return () => clearTimeout(timer);
-  }, [text, params]);
+  }, [text, applied, tenant]);
 
   function submit(event: Event) {
     event.preventDefault();
-    if (text) onEnter(text);
+    if (text) go("user", { tenant, user: text });
   }
   return (
     <form onSubmit={submit}>
       <label>
-        {label}
+        User id
         <input
           type="search"
           placeholder="Starts with…"

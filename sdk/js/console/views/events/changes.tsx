@@ -11,7 +11,7 @@ const texts = [
   { name: "url", label: "Link" },
 ] as const;
 
-/** `none` is what an emptied field is sent as. */
+/** `none` is what an emptied field is sent as. The API cannot remove `data`, only empty it. */
 const documents = [
   { name: "data", label: "Data", none: "{}" },
   { name: "actor", label: "Actor", none: "{}" },

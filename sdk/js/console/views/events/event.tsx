@@ -11,8 +11,6 @@ import { Empty, Loaded } from "../../ui/states.js";
 import { Edit, Reschedule, Retract } from "./changes.js";
 import { audienceOf, Status, type Which } from "./parts.js";
 
-const namesShown = 50;
-
 export function EventPage({ params }: { params: Params }) {
   const { api, can } = useSession();
   const which = { tenant: useTenant(params.tenant) ?? "", id: params.id ?? "" };
@@ -33,7 +31,7 @@ export function EventPage({ params }: { params: Params }) {
   const scheduled = report?.status === "scheduled";
   const actions = can("publish") && report && report.status !== "retracted" && (
     <>
-      {event && <Edit which={which} event={event} />}
+      {event && !event.wiped && <Edit which={which} event={event} />}
       {scheduled && <Reschedule which={which} due={event?.deliver_at} />}
       <Retract which={which} scheduled={scheduled} recipients={report.recipients} />
     </>
@@ -92,6 +90,7 @@ function Content({ status, event }: { status: Schemas["EventStatus"]; event?: Sc
   if (status === "retracted")
     return <Empty title="Retracted">Its content is gone, and its id cannot be published again.</Empty>;
   if (!event) return <Empty title="Not shown">An event's content needs a key with the scope read.</Empty>;
+  if (event.wiped) return <Empty title="No longer kept">No inbox holds this event, so its content was wiped.</Empty>;
   const { title, body, actor, actions, data } = event;
   return (
     <Facts
@@ -99,7 +98,7 @@ function Content({ status, event }: { status: Schemas["EventStatus"]; event?: Sc
         Title: title && <bdi class="text">{title}</bdi>,
         Body: body && <bdi class="text">{body}</bdi>,
         Link: event.url && <code>{event.url}</code>,
-        Type: event.type,
+
         Category: event.category,
         Key: event.key,
         "Group title": event.group_title,
@@ -114,22 +113,22 @@ function Content({ status, event }: { status: Schemas["EventStatus"]; event?: Sc
 
 function Delivery({ tenant, event }: { tenant: string; event: Schemas["StoredEvent"] }) {
   const time = (at?: string) => at && <Time at={at} />;
-  const names = (users?: string[]) =>
-    users && (
-      <span class="meta">
-        {users.slice(0, namesShown).map((user) => (
-          <a key={user} href={href("user", { tenant, user, event: event.id })}>
-            {user}
-          </a>
-        ))}
-        {users.length > namesShown && <span>and {number(users.length - namesShown)} more</span>}
-      </span>
-    );
+  const waiting = event.users && (
+    <span class="meta">
+      {event.users.map((user) => (
+        <a key={user} href={href("user", { tenant, user, event: event.id })}>
+          {user}
+        </a>
+      ))}
+      {event.more_users && <span>and more</span>}
+    </span>
+  );
   return (
     <Facts
       of={{
-        To: names(event.users) ?? audienceOf(event),
-        Except: names(event.except),
+        Type: event.type,
+        To: audienceOf(event),
+        "Yet to reach": waiting,
         Published: time(event.created_at),
         Due: time(event.deliver_at),
         Occurred: time(event.occurred_at),

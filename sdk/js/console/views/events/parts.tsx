@@ -17,9 +17,15 @@ export const Status = ({ status }: { status: Schemas["EventStatus"] }) => (
   <Badge tone={tones[status]}>{label(status)}</Badge>
 );
 
-export function audienceOf({ topic, everyone, users, recipients }: Schemas["StoredEvent"]): string | undefined {
+export function audienceOf({
+  topic,
+  everyone,
+  users,
+  more_users,
+  recipients,
+}: Schemas["StoredEvent"]): string | undefined {
   if (topic) return `Topic ${topic}`;
   if (everyone) return "Everyone";
-  const count = users?.length ?? recipients;
-  return count ? plural(count, "user") : undefined;
+  const count = recipients + (users?.length ?? 0);
+  return count ? `${more_users ? "Over " : ""}${plural(count, "user")}` : undefined;
 }

@@ -1,6 +1,6 @@
 // Puts an item's history into words.
 import type { Schemas } from "../../api.js";
-import { channelNames, label } from "../../format.js";
+import { channelNames, label, timeOf } from "../../format.js";
 import type { Tone } from "../../ui/parts.js";
 
 type Item = Schemas["HistoryItem"];
@@ -17,7 +17,7 @@ const removals: Record<Schemas["RemovedReason"], Fate> = {
   replaced: {
     name: "Replaced",
     tone: "accent",
-    meaning: "A newer item took its place: an event with the same key, or its own return from a snooze.",
+    meaning: "A later event with the same key took its place.",
   },
   retracted: { name: "Retracted", tone: "bad", meaning: "Its sender took the event back, from every inbox." },
 };
@@ -28,7 +28,13 @@ const muted: Fate = {
   meaning: "The user had turned off its category or topic, so it was archived as it came, with no badge or alert.",
 };
 
-function removal({ removed_reason, read }: Item): Fate {
+function removal({ removed_reason, read, snoozed_until }: Item): Fate {
+  if (removed_reason === "replaced" && snoozed_until)
+    return {
+      name: "Replaced while snoozed",
+      tone: "accent",
+      meaning: "It came back as a new item, or a later event with the same key took its place.",
+    };
   const fate = (removed_reason && removals[removed_reason]) ?? {
     name: "Removed",
     tone: "plain",
@@ -37,10 +43,12 @@ function removal({ removed_reason, read }: Item): Fate {
   return { ...fate, name: `${fate.name} ${read ? "after reading" : "unread"}` };
 }
 
-function presence({ archived, read, seen, delivered }: Item): Fate {
+function presence({ archived, read, seen, delivered, snoozed_until }: Item): Fate {
+  if (snoozed_until)
+    return { name: "Snoozed", tone: "accent", meaning: `It is hidden until ${timeOf(snoozed_until)}.` };
   if (archived) {
     const name = read ? "Archived" : "Archived unread";
-    return { name, tone: "plain", meaning: "It was archived or snoozed, so the main list leaves it out." };
+    return { name, tone: "plain", meaning: "It was archived, so the main list leaves it out." };
   }
   if (read) return { name: "Read", tone: "good", meaning: "It is in the inbox, and has been read." };
   if (seen) return { name: "Seen", tone: "plain", meaning: "The user opened the inbox with it there. It is unread." };
@@ -50,9 +58,8 @@ function presence({ archived, read, seen, delivered }: Item): Fate {
 
 /** What became of an item, the last word first. A muted item may have been removed since, and so has two. */
 export function fatesOf(item: Item): [Fate, ...Fate[]] {
-  const gone = item.removed_reason || item.removed_at;
-  if (!gone && item.muted && item.archived) return [muted];
-  return [gone ? removal(item) : presence(item), ...(item.muted ? [muted] : [])];
+  if (!item.removed && item.muted && item.archived) return [muted];
+  return [item.removed ? removal(item) : presence(item), ...(item.muted ? [muted] : [])];
 }
 
 export interface Moment {
@@ -86,14 +93,15 @@ export function timelineOf(item: Item): Moment[] {
   const moments: (Moment | false | "" | undefined)[] = [
     item.muted && { name: "Muted", tone: "warn" },
     item.delivered && { name: "Delivered", tone: "good" },
-    (item.seen || seen_at) && { name: "Seen", tone: "good", at: seen_at },
-    (item.read || read_at) && { name: item.read ? "Read" : "Read, then marked unread", tone: "good", at: read_at },
+    item.seen && { name: "Seen", tone: "good", at: seen_at },
+    item.read && { name: "Read", tone: "good", at: read_at },
     clicked_at && { name: "Clicked", tone: "good", at: clicked_at },
     ...item.reach.map(attempt),
   ];
   const time = ({ at = stored_at }: Moment) => Date.parse(at);
   const between = moments.filter((moment) => typeof moment === "object").sort((a, b) => time(a) - time(b));
-  const end: Moment[] =
-    removed || removed_at ? [{ name: removed?.name ?? "Removed", tone: removed?.tone ?? "plain", at: removed_at }] : [];
-  return [{ name: "Stored", tone: "good", at: stored_at }, ...between, ...end];
+  const end: Moment[] = item.removed
+    ? [{ name: removed?.name ?? "Removed", tone: removed?.tone ?? "plain", at: removed_at }]
+    : [];
+  return [{ name: item.imported ? "Imported" : "Stored", tone: "good", at: stored_at }, ...between, ...end];
 }

@@ -14,9 +14,10 @@ export function History({ whose, params }: { whose: Whose; params: Params }) {
   const filters = event ? { event_id: event } : { type, since, until };
   const history = usePages("users/history", { ...whose, ...filters }, (page) => page.items);
   const filtered = event || type || since || until;
+  const forgottenUntil = history.data?.last.forgotten_until;
 
   const empty = event ? (
-    <NeverSent whose={whose} id={event} />
+    <NeverSent whose={whose} id={event} forgottenUntil={forgottenUntil} />
   ) : filtered ? (
     <Empty title="Nothing matches these filters" />
   ) : (
@@ -42,6 +43,11 @@ export function History({ whose, params }: { whose: Whose; params: Params }) {
           </>
         )}
       </Paged>
+      {forgottenUntil && !event && !history.data?.next && (
+        <p class="muted">
+          Retention may have removed items from up to <Time at={forgottenUntil} />.
+        </p>
+      )}
       {filtered && <a href={href("user", whose)}>Show the whole history</a>}
     </>
   );
@@ -79,6 +85,7 @@ function Entry({ item, whose }: { item: Schemas["HistoryItem"]; whose: Whose }) 
         {title && type && <span>{type}</span>}
         {category && <span>in {category}</span>}
         {topic && <span>by topic {topic}</span>}
+        {item.chosen && <span>chose {item.chosen}</span>}
       </p>
       <ol class="timeline" aria-label="Timeline">
         {timelineOf(item).map(({ name, tone, at }, index) => (

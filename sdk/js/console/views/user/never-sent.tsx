@@ -7,9 +7,15 @@ import { Loaded } from "../../ui/states.js";
 import { audienceOf, Status } from "../events/parts.js";
 import type { Whose } from "./whose.js";
 
+interface NeverSentProps {
+  whose: Whose;
+  id: string;
+  /** Up to when retention may have removed some of the user's history. */
+  forgottenUntil?: string;
+}
+
 /** Answers for an event that a user's history lacks, from the event's own state. */
-export function NeverSent({ whose, id }: { whose: Whose; id: string }) {
-  const { tenant, user } = whose;
+export function NeverSent({ whose: { tenant, user }, id, forgottenUntil }: NeverSentProps) {
   const search = useGet("events/search", { tenant, id });
   return (
     <Loaded load={search}>
@@ -25,13 +31,10 @@ export function NeverSent({ whose, id }: { whose: Whose; id: string }) {
             </Callout>
           );
         }
-        const { pending, reason } = explain(event, user);
+        const { title, reason, open } = explain(event, user, forgottenUntil);
         return (
           <>
-            <Callout
-              tone={pending ? "accent" : "warn"}
-              title={pending ? `Not sent to ${user} yet` : `Never sent to ${user}`}
-            >
+            <Callout tone={open ? "accent" : "warn"} title={title}>
               <p>{reason}</p>
             </Callout>
             <Facts
@@ -42,11 +45,6 @@ export function NeverSent({ whose, id }: { whose: Whose; id: string }) {
                 Published: <Time at={event.created_at} />,
               }}
             />
-            {event.status === "stored" && (
-              <p class="muted">
-                If this user was erased since, or their inbox outgrew its limit, the record may have gone instead.
-              </p>
-            )}
           </>
         );
       }}
@@ -54,26 +52,38 @@ export function NeverSent({ whose, id }: { whose: Whose; id: string }) {
   );
 }
 
-function explain(event: Schemas["StoredEvent"], user: string): { pending?: boolean; reason: string } {
-  const { status, topic, everyone, users, except, deliver_at, expires_at, recipients = 0 } = event;
-  if (status === "retracted") return { reason: "The event was retracted, and had not reached this inbox." };
-  if (except?.includes(user)) return { reason: `The event is ${status}, but its “except” leaves this user out.` };
-  if (status === "queued")
-    return { pending: true, reason: "The event is still being delivered, and has not reached this inbox." };
+interface Explanation {
+  title: string;
+  reason: string;
+  /** It is not a plain no. */
+  open?: boolean;
+}
+
+function explain(event: Schemas["StoredEvent"], user: string, forgottenUntil?: string): Explanation {
+  const { status, topic, everyone, users, more_users, deliver_at, expires_at, recipients } = event;
+  const never = (reason: string) => ({ title: `Never sent to ${user}`, reason });
+  const notYet = (reason: string) => ({ title: `Not sent to ${user} yet`, reason, open: true });
+
+  if (status === "queued") return notYet("The event is still being delivered, and has not reached this inbox.");
   if (status === "scheduled") {
     const scheduled = `The event is scheduled${deliver_at ? ` for ${timeOf(deliver_at)}` : ""}`;
-    if (topic)
-      return { pending: true, reason: `${scheduled}. This user gets it if they are then a member of ${topic}.` };
-    if (everyone) return { pending: true, reason: `${scheduled}, for everyone who then has an inbox.` };
-    if (users?.includes(user)) return { pending: true, reason: `${scheduled}, and this user is among its recipients.` };
-    return { reason: `${scheduled}, but this user is not among its recipients.` };
+    if (topic) return notYet(`${scheduled}, for those who are then members of ${topic} and not in its “except”.`);
+    if (everyone) return notYet(`${scheduled}, for everyone who then has an inbox and is not in its “except”.`);
+    if (users?.includes(user)) return notYet(`${scheduled}, and this user is among its recipients.`);
+    if (more_users) return notYet(`${scheduled}. It has too many recipients to show whether this user is one.`);
+    return never(`${scheduled}, but this user is not among its recipients.`);
   }
+  if (forgottenUntil && Date.parse(event.created_at) <= Date.parse(forgottenUntil)) {
+    const reason = `Retention has removed some of this user's history up to ${timeOf(forgottenUntil)}, and the event is older.`;
+    return { title: "No longer known", reason, open: true };
+  }
+  if (status === "retracted")
+    return never("The event was retracted before it reached this inbox, or was not meant for it.");
   if (!recipients && expires_at && Date.parse(expires_at) < Date.now())
-    return { reason: "The event reached nobody before it expired." };
-  const stored = `The event was stored for ${plural(recipients, "other user")}.`;
-  const overtaken = event.key ? " It also passes over an inbox that has a later event with its key." : "";
-  if (topic)
-    return { reason: `${stored} This one was not a member of ${topic} then, or was left out by “except”.${overtaken}` };
-  if (everyone) return { reason: `${stored} This one had no inbox then, or was left out by “except”.${overtaken}` };
-  return { reason: `${stored} This one was not among its recipients.${overtaken}` };
+    return never("The event reached nobody before it expired.");
+  const stored = `The event was stored for ${plural(recipients, "user")}.`;
+  const absent = topic
+    ? `This one was not a member of ${topic} then, or was in its “except”.`
+    : "This one was not among its recipients. An event to everyone leaves out its “except”, and those who have no inbox yet.";
+  return never(`${stored} ${absent} An erased user would look the same.`);
 }
