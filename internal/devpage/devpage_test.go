@@ -31,7 +31,7 @@ func get(t *testing.T, target, origin string) *httptest.ResponseRecorder {
 }
 
 func TestServesThePage(t *testing.T) {
-	for path, want := range map[string]string{"/": "text/html", "/dev/static/page.js": "javascript"} {
+	for path, want := range map[string]string{"/": "text/html", "/dev/static/playground.js": "javascript", "/dev/static/worker.js": "javascript"} {
 		reply := get(t, "http://127.0.0.1:8080"+path, "")
 		if got := reply.Header().Get("Content-Type"); reply.Code != http.StatusOK || !strings.Contains(got, want) {
 			t.Errorf("%s: %d, %s", path, reply.Code, got)

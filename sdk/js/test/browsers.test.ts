@@ -1,7 +1,8 @@
 import { test } from "node:test";
 import puppeteer from "puppeteer-core";
-import { findBrowser, launchChromium } from "./support/browser.js";
+import { launchChromium } from "./support/browser.js";
 import { patience } from "./support/eventually.js";
+import { findFirefox, offlinePrefs } from "./support/firefox.js";
 import { type Driver, walkMainPath } from "./support/main-path.js";
 
 const drive = (page: Omit<Driver, "click"> & { mouse: Pick<Driver, "click"> }): Driver => ({
@@ -19,16 +20,9 @@ test("the main path works in Chromium", async (t) => {
 test("the main path works in Firefox", async (t) => {
   const browser = await puppeteer.launch({
     browser: "firefox",
-    executablePath: findBrowser("BELFRY_TEST_FIREFOX_BIN", ["firefox-esr", "firefox"], ["Firefox"]),
+    executablePath: findFirefox(),
     timeout: 2 * patience,
-    // Puppeteer's profile turns off updates and telemetry. These end the rest of the background traffic.
-    extraPrefsFirefox: {
-      "network.dns.disabled": true,
-      "network.trr.mode": 5,
-      "network.captive-portal-service.enabled": false,
-      "network.connectivity-service.enabled": false,
-      "dom.push.connection.enabled": false,
-    },
+    extraPrefsFirefox: offlinePrefs,
   });
   t.after(() => browser.close());
   await walkMainPath(t, drive(await browser.newPage()));

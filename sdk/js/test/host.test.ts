@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import axe from "axe-core";
 import type { Page } from "playwright-core";
-import { expectRows, expectText, setUp, withAllChannels } from "./support/browser.js";
+import { expectRows, expectText, setUp } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
 import { invitation, numbered } from "./support/gateway.js";
 import { bundleApp } from "./support/react.js";
 import { arabic } from "./support/translation.js";
 
-const { site, scene } = await setUp();
+const { site, scene } = await setUp({ command: "dev" });
 
 const setStrings = (page: Page, strings: object) =>
   page.locator("belfry-inbox").evaluate((inbox, strings) => void Object.assign(inbox, { strings }), strings);
@@ -159,8 +159,7 @@ describe("on a host's page, the element", { concurrency: 2 }, () => {
 
   for (const colorScheme of ["light", "dark"] as const) {
     test(`gives axe-core nothing to find in the ${colorScheme} theme`, async (t) => {
-      const { openInbox, device, proxy, publish } = await scene(t, undefined, { colorScheme, reducedMotion: "reduce" });
-      await withAllChannels(device);
+      const { openInbox, proxy, publish } = await scene(t, undefined, { colorScheme, reducedMotion: "reduce" });
       const app = (inbox: string) => `<meta name="color-scheme" content="light dark"><main><h1>App</h1>${inbox}</main>`;
       const page = await openInbox("", app);
       await page.evaluate(axe.source);
@@ -187,6 +186,7 @@ describe("on a host's page, the element", { concurrency: 2 }, () => {
       await audit(".for-mute");
       await page.getByRole("button", { name: "Preferences" }).click();
       await page.getByRole("switch", { name: "Quiet hours" }).click();
+      await page.locator("[part=push]").waitFor();
       await audit(".fields");
       await page.getByRole("button", { name: "Back" }).click();
       await page.getByRole("tab", { name: "Archived" }).click();

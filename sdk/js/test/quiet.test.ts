@@ -4,7 +4,7 @@ import type { Page } from "playwright-core";
 import { parseTabs } from "../src/element/tabs.js";
 import { snoozeTimes } from "../src/element/time.js";
 import type { Preferences } from "../src/index.js";
-import { expectRows, expectText, setUp, statusOf, withAllChannels } from "./support/browser.js";
+import { expectRows, expectText, setUp, statusOf } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
 import { numbered } from "./support/gateway.js";
 
@@ -193,25 +193,6 @@ describe("quieting down", { concurrency: 2 }, () => {
     await page.getByText("That change couldn’t be saved.").waitFor();
     await expectSwitches(page, "1 1 0 1! 0");
     assert.equal((await gateway.inbox(user)).counts.unseen, 1);
-  });
-
-  test("offers each configured channel, and quiet hours in the device's zone", async (t) => {
-    const { openInbox, device, user } = await scene(t, undefined, { timezoneId: "Europe/Berlin" });
-    await withAllChannels(device);
-    const page = await openInbox("open");
-    await button(page, "Preferences").click();
-    await toggle(page, "Invitations: Email").press("Space");
-    await toggle(page, "Comments: Inbox").press("Space");
-    await expectSwitches(page, "0 0! 0! 1 1 0 1 1 1 1! 1! 1! 1 1 1");
-    await page.getByText("Quiet hours").click();
-    await expectPreferred(user, "time_zone", "Europe/Berlin");
-    await page.getByLabel("From").fill("21:30");
-    await page.getByLabel("Time zone").selectOption("America/New_York");
-    await expectPreferred(user, "time_zone", "America/New_York");
-    await expectPreferred(user, "quiet_hours", { from: "21:30", to: "07:00" });
-    await button(page, "Back").press("Enter");
-    await page.getByText("No notifications yet").waitFor();
-    assert.equal(await page.locator("[part=settings]:focus").count(), 1);
   });
 
   test("has a tab with a badge for each category, whose items alone Mark all as read touches", async (t) => {

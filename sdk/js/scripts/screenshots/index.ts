@@ -69,7 +69,7 @@ async function scrollToEnd(page: Page): Promise<void> {
 async function publishFromForm(page: Page): Promise<void> {
   for (const [index, name] of ["Mention", "Invitation"].entries()) {
     await page.getByRole("button", { name, exact: true }).click();
-    await page.getByRole("button", { name: "Publish" }).click();
+    await page.getByRole("button", { name: "Publish", exact: true }).click();
     await eventually(() => page.locator("[data-kind=notification]").count(), 2 * (index + 1));
   }
 }
@@ -137,8 +137,12 @@ try {
   });
   const wide = { viewport: { width: 1360, height: 1060 } };
   await shoot("playground", gateway.url, wide, publishFromForm);
-  await shoot("playground-dark", gateway.url, { ...wide, ...dark }, publishFromForm);
-  await shoot("playground-phone", gateway.url, phone, publishFromForm);
+  await shoot("playground-dark", gateway.url, { viewport: { width: 1360, height: 1500 }, ...dark }, async (page) => {
+    await publishFromForm(page);
+    await page.getByRole("button", { name: "Push", exact: true }).click();
+    await page.getByRole("button", { name: "Edit" }).first().click();
+  });
+  await shoot("playground-phone", gateway.url, { ...phone, viewport: { width: 360, height: 2600 } }, publishFromForm);
 } finally {
   await stop();
 }

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import type { BrowserContextOptions, Page } from "playwright-core";
-import { launchChromium, newDevice, statusOf, withAllChannels } from "../../test/support/browser.js";
+import { launchChromium, newDevice, statusOf } from "../../test/support/browser.js";
 import { eventually } from "../../test/support/eventually.js";
 import { startGateway } from "../../test/support/gateway.js";
 import { startProxy, startSite } from "../../test/support/servers.js";
@@ -33,9 +33,8 @@ export function appOf(user: string, attributes?: string): string {
 }
 
 /** Opens a page on a device of its own, once its element is online. */
-export async function visit(url: string, options: BrowserContextOptions, allChannels = false): Promise<Page> {
+export async function visit(url: string, options: BrowserContextOptions): Promise<Page> {
   const device = await newDevice(browser, { locale: "en", ...options });
-  if (allChannels) await withAllChannels(device);
   const page = await device.newPage();
   await page.goto(url);
   await eventually(() => statusOf(page), "online");

@@ -54,7 +54,7 @@ const setStrings = (page: Page, strings: object) =>
 export async function teamSheet(user: string, options: BrowserContextOptions, rtl = false): Promise<void> {
   const texts = rtl ? inArabic : english;
   await fill(user, texts);
-  const page = await visit(appOf(user), options, true);
+  const page = await visit(appOf(user), options);
   if (rtl) await page.evaluate(() => void Object.assign(document.documentElement, { dir: "rtl", lang: "ar" }));
   await setStrings(page, { ...(rtl && arabic), topic: { [`pricing/${user}`]: texts.names[2] } });
   const pictures = new Map<string, Buffer>();
@@ -91,7 +91,7 @@ export async function teamSheet(user: string, options: BrowserContextOptions, rt
   await press("td input", 0);
   await press("td input", 5);
   await take("preferences", "td input:not(:checked)");
-  await press(".quiet input");
+  await press(".quiet:not([part]) input");
   await page.locator(".fields").scrollIntoViewIfNeeded();
   await take("quiet hours", ".fields");
   await page.keyboard.press("Escape");
@@ -106,7 +106,7 @@ export async function teamSheet(user: string, options: BrowserContextOptions, rt
 /** Writes the README's picture: the bell with an item's menu open, beside a settings page. */
 export async function readmePicture(): Promise<void> {
   await fill("readme");
-  const preferences = { topics: { offsite: { inbox: false } } };
+  const preferences = { categories: { comments: { push: false }, mentions: { email: false } } };
   await gateway.call("PATCH", "inbox/preferences?user=readme", preferences);
   site.files.set(
     "/readme",
@@ -114,7 +114,8 @@ export async function readmePicture(): Promise<void> {
     <div style="position: absolute; top: 60px; left: 448px; width: 340px">${snippet("readme", 'inline view="preferences"')}</div>`,
   );
   const page = await visit(`${site.origin}/readme`, { viewport: { width: 812, height: 668 }, deviceScaleFactor: 2 });
-  await setStrings(page, { topic: { "pricing/readme": "Pricing page", offsite: "Team offsite" } });
+  await setStrings(page, { topic: { "pricing/readme": "Pricing page" } });
+  await page.locator("[part=push]").waitFor();
   await page.locator(".bell").first().click();
   await page.locator(".avatar img").waitFor();
   await page.locator("#tab-1[data-count]").first().waitFor();

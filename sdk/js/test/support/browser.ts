@@ -122,14 +122,6 @@ export async function setUp(gatewayOptions?: GatewayOptions) {
   return { gateway, site, scene };
 }
 
-/** Makes the gateway's replies say that the app has push and e-mail configured. */
-export function withAllChannels(device: BrowserContext): Promise<unknown> {
-  return device.route("**/inbox/preferences*", async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, json: { ...(await response.json()), channels: ["inbox", "push", "email"] } });
-  });
-}
-
 export const statusOf = (page: Page) =>
   page.evaluate(() => document.querySelector("belfry-inbox")?.client?.getSnapshot().connection.status);
 

@@ -1,0 +1,1 @@
+importScripts("../../sdk/belfry-worker.js");
