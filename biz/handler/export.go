@@ -16,8 +16,9 @@ import (
 // exportEnd is the kind of the last line, by which a file shows that it is whole.
 const exportEnd = "end"
 
-// exportLine has its item and preferences in the bytes that frames give them.
+// exportLine starts with its kind, and has its item and preferences in the bytes that frames give them.
 type exportLine struct {
+	Kind string `json:"kind"`
 	model.ExportRecord
 	Item        json.RawMessage    `json:"item,omitempty"`
 	Preferences *inbox.Preferences `json:"preferences,omitempty"`
