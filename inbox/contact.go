@@ -51,7 +51,4 @@ type Contacts interface {
 
 	// Unsubscribe takes an endpoint from one inbox, if that has it.
 	Unsubscribe(ctx context.Context, id identity.Inbox, endpoint string) error
-
-	// ForgetEndpoint takes an endpoint that has ended from all of an app's inboxes.
-	ForgetEndpoint(ctx context.Context, app, endpoint string) error
 }

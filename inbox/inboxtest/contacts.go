@@ -1,6 +1,7 @@
 package inboxtest
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -78,6 +79,13 @@ func testNewestSubscriptions(f *fixture) {
 	equal(f, "endpoints after unsubscribing", f.endpoints(alice), want[1:])
 }
 
+// endingEndpoint is a channel that finds an endpoint gone.
+type endingEndpoint string
+
+func (e endingEndpoint) Deliver(context.Context, *inbox.Message) inbox.Result {
+	return inbox.Result{Gone: []string{string(e)}}
+}
+
 func testEndpointOwner(f *fixture) {
 	elsewhere, otherApp := alice, alice
 	elsewhere.Tenant, otherApp.App = "globex", "blog"
@@ -92,7 +100,9 @@ func testEndpointOwner(f *fixture) {
 	equal(f, "owners", owners("shared"), []identity.Inbox{alice, elsewhere, otherApp})
 	f.subscribeTo(bob, "shared")
 	equal(f, "owners after a takeover", owners("shared"), []identity.Inbox{otherApp, bob})
-	f.must(f.store.ForgetEndpoint(f.ctx, alice.App, "ended"))
+	f.start(f.store, inbox.Background{Routes: []inbox.Route{{App: alice.App, Via: inbox.ViaPush, Channel: endingEndpoint("ended")}}})
+	f.publish(with(Event("pushed", "alice"), func(e *inbox.Event) { e.Steps = []inbox.Step{{Via: inbox.ViaPush, Unless: inbox.ReceiptRead}} }))
+	f.awaitJobs()
 	equal(f, "owners of an ended endpoint", owners("ended"), []identity.Inbox{otherApp})
 	f.must(f.store.Unsubscribe(f.ctx, alice, "left"))
 	equal(f, "owners after one unsubscribed", owners("left"), []identity.Inbox{elsewhere, otherApp})

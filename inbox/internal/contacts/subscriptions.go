@@ -60,13 +60,5 @@ func QueueForget(tx sqldb.Tx, app string, endpoints []string) {
 	tx.Exec("forget_endpoints", digests)
 }
 
-// ForgetEndpoint implements inbox.Contacts.
-func (s Store) ForgetEndpoint(ctx context.Context, app, endpoint string) error {
-	return s.DB.Write(ctx, "forget_endpoint", func(tx sqldb.Tx) error {
-		QueueForget(tx, app, []string{endpoint})
-		return nil
-	})
-}
-
 // An app's name has no colon.
 func endpointDigest(app, endpoint string) []byte { return ledger.Digest(app + ":" + endpoint) }
