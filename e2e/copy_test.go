@@ -33,7 +33,8 @@ func TestASingleNodeGrowsIntoACluster(t *testing.T) {
 	cursor := d.list(t, user, "").Cursor
 	d.act(t, user, "read", `{"up_to":"0000000000001"}`).expect(t, http.StatusOK)
 	d.publish(t, 0, escalating(user, "owed", "1ms", ""))
-	d.publish(t, 0, eventFor("42", "deleted", `,"category":"c"`))
+	// Another user keeps the payload, whose wiping would change the replies.
+	d.publish(t, 0, `{"id":"deleted","type":"t","users":["42","43"],"category":"c"}`)
 	d.act(t, user, "delete", `{"ids":["0000000000004"]}`).expect(t, http.StatusOK)
 	scheduled := user.Event("scheduled")
 	scheduled.DeliverAt = time.Now().Add(time.Hour)
@@ -60,7 +61,7 @@ func TestASingleNodeGrowsIntoACluster(t *testing.T) {
 	if !d.publish(t, 0, user.Event("read")).Replayed {
 		t.Error("an event's id was forgotten")
 	}
-	d.call(t, http.MethodPatch, events+"?id=scheduled", `{"deliver_at":"`+time.Now().Format(time.RFC3339)+`"}`).expect(t, http.StatusOK)
+	d.call(t, http.MethodPatch, events+"?id=scheduled", `{"deliver_at":"`+time.Now().Format(time.RFC3339)+`"}`).expect(t, http.StatusNoContent)
 	d.expectEvents(t, d.dial(t, d.client(0, user), testclient.WebSocket, cursor), "owed", "scheduled")
 	d.eventually(t, hooks.holds("owed/42"))
 	expectRefusal("the database is not empty")

@@ -14,7 +14,7 @@ import (
 // traceRequest records the route and not the URL, whose query may hold a token or a user's name.
 func traceRequest(ctx context.Context, c *app.RequestContext) {
 	call := CallOf(ctx)
-	if !tracing.On() || call.Route.Path == "" || call.Route.Tag == "probe" {
+	if !tracing.On() || call.Route == unmatched || call.Route.Tag == tagProbe {
 		return
 	}
 	parent := tracing.Place{Traceparent: string(c.GetHeader("traceparent")), Tracestate: JoinedHeader(c, "Tracestate")}
