@@ -15,7 +15,7 @@ import (
 const (
 	// PageBytes ends a page of history, a search or an export early.
 	PageBytes = 1 << 20
-	// historyStretch is the most entries that a page looks at. It is above what the default retention keeps.
+	// historyStretch is the most entries that a page looks at.
 	historyStretch = 4000
 	// nearEnough is the distance at which a search for a time leaves the rest to the page.
 	nearEnough = 256
