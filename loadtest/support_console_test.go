@@ -23,8 +23,8 @@ type console struct {
 
 func signIn(b *testing.B, store filledStore) console {
 	c := console{testbrowser.Start(b, 10*time.Minute), store}
-	must(b, chromedp.Run(c.tab, chromedp.Navigate(c.address("")),
-		chromedp.SendKeys("[name=key]", system.App.APIKey+"\r", chromedp.ByQuery), chromedp.WaitVisible("nav", chromedp.ByQuery)))
+	must(b, chromedp.Do(c.tab, chromedp.Navigate(c.address("")),
+		chromedp.SendKeys(chromedp.CSS("[name=key]"), system.App.APIKey+"\r"), chromedp.WaitVisible(chromedp.CSS("nav"))))
 	return c
 }
 
@@ -32,11 +32,11 @@ func (c console) address(view string) string { return c.store.Gateways[0].URL + 
 
 // load opens a view's address as a new page.
 func (c console) load(b *testing.B, v view) time.Duration {
-	var milliseconds float64
-	var problem string
-	must(b, chromedp.Run(c.tab, chromedp.Navigate("about:blank"), chromedp.Navigate(c.address(c.store.subject().Replace(v.address))),
-		chromedp.Poll(loadedAt, &milliseconds, chromedp.WithPollingMutation()),
-		chromedp.Evaluate(`document.querySelector("[role=alert]")?.textContent ?? ""`, &problem)))
+	must(b, chromedp.Do(c.tab, chromedp.Navigate("about:blank"), chromedp.Navigate(c.address(c.store.subject().Replace(v.address)))))
+	milliseconds, err := chromedp.Run(c.tab, chromedp.Poll[float64](loadedAt, chromedp.WithPollingInterval(2*time.Millisecond)))
+	must(b, err)
+	problem, err := chromedp.Run(c.tab, chromedp.Evaluate[string](`document.querySelector("[role=alert]")?.textContent ?? ""`))
+	must(b, err)
 	if problem != "" {
 		b.Fatalf("the view shows: %s", problem)
 	}
