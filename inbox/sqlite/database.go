@@ -116,21 +116,38 @@ func (s *session) Query(statement string, each func(sqldb.Row) error, args ...an
 	return s.failure
 }
 
-// Queue runs the statement at once, since there is no round trip to save.
+// Queue runs the statement at once, since there is no round trip to save. If there is a
+// statement <name>_result, the rows are that one's: it runs next, with the first argument.
+// That is faster than RETURNING, which makes a temporary table and a journal each time.
 func (s *session) Queue(statement string, each func(sqldb.Row) error, args ...any) {
+	resultName := statement + "_result"
 	s.eachRow(statement, args, func(ctx context.Context, prepared *sql.Stmt, values []any) error {
-		rows, err := prepared.QueryContext(ctx, values...)
-		if err != nil {
+		if statements[resultName] == "" {
+			return query(ctx, prepared, values, each)
+		}
+		result := s.prepare(ctx, resultName)
+		if s.failure != nil {
+			return s.failure
+		}
+		if _, err := prepared.ExecContext(ctx, values...); err != nil {
 			return err
 		}
-		defer func() { _ = rows.Close() }() // Err reports what matters.
-		for rows.Next() {
-			if err := each(rows); err != nil {
-				return err
-			}
-		}
-		return rows.Err()
+		return query(ctx, result, values[:1], each)
 	})
+}
+
+func query(ctx context.Context, prepared *sql.Stmt, values []any, each func(sqldb.Row) error) error {
+	rows, err := prepared.QueryContext(ctx, values...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }() // Err reports what matters.
+	for rows.Next() {
+		if err := each(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 // eachRow runs a statement for each row of its arrays, or once if it has none.

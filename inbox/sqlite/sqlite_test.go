@@ -181,7 +181,7 @@ func TestNoStatementScansATable(t *testing.T) {
 
 // pagedBy has, for each statement that reads a page of a long range, the lookup that it must make.
 var pagedBy = map[string]string{
-	"newest_events": "(<expr>=? AND created_at>? AND created_at<?)", "newest_unsettled_events": "(<expr>=? AND <expr>=? AND created_at>? AND created_at<?)",
+	"newest_events": "(<expr>=? AND created_at>? AND created_at<?)", "newest_unsettled_events": "(<expr>=? AND status=? AND created_at>? AND created_at<?)",
 	"history_stretch": "(inbox=? AND seq>? AND seq<?)", "entry_before": "(inbox=? AND seq<?)", "inboxes_from": "(name>? AND name<?)",
 	"first_event_between": "(name>? AND name<?)", "first_recipients": "(event=?)", "events_of_actor": "(actor=? AND <expr>>?)",
 	"events_waiting_for": "(<expr>=? AND <expr>>?)", "letters_listing_user": "(digest=? AND letter>?)", "letters_to_search": "(app=? AND <expr>>?)",

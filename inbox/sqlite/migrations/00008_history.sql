@@ -13,7 +13,7 @@ CREATE INDEX belfry_events_newest ON belfry_events (
     created_at);
 CREATE INDEX belfry_events_unsettled ON belfry_events (
     substr(CAST(name AS BLOB), 1, instr(name, ':') + instr(substr(name, instr(name, ':') + 1), ':') + CAST(substr(name, instr(name, ':') + 1) AS INTEGER)),
-    status || '', created_at) WHERE status || '' <> 'stored';
+    status, created_at) WHERE status <> 'stored';
 
 -- An export reads these two in pages, so they get an order.
 DROP INDEX belfry_events_actor;

@@ -3,8 +3,10 @@ INSERT INTO belfry_events (name, fingerprint, recipients, size, type, title, bod
     schema_version, occurred_at, expires_at, sweep_at, status, first_status, tenant, actor, extras, due_at, created_at)
 VALUES (?14, ?10, ?2, ?3, ?11, ?16, ?17, ?15, ?12, ?13, ?18, ?4, ?5, ?6, max(?6, 0), ?8, ?8, ?9, ?19, ?20,
     max(?7, :now + ?1), :now + ?1)
-ON CONFLICT (name) DO NOTHING
-RETURNING id, ?1;
+ON CONFLICT (name) DO NOTHING;
+
+-- name: insert_events_result
+SELECT last_insert_rowid(), ?1 WHERE changes() > 0;
 
 -- name: claim_heads
 INSERT INTO belfry_heads (name, seq, items, unread, unseen, tag, floor_tag, oldest) VALUES (?1, ?2, ?2, ?2, ?2, :now, :now, :now)
