@@ -3,6 +3,7 @@ package email
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -76,7 +77,7 @@ func (s *Server) attempt(ctx context.Context, letter *Letter) *failure {
 	defer cancel()
 	if kept := s.take(); kept != nil {
 		// The server may have closed it meanwhile, or take only so many messages on one.
-		if failed := s.sendOn(ctx, kept, letter); failed == nil || failed.stage != stageSender || ctx.Err() != nil {
+		if failed := s.sendOn(ctx, kept, letter); failed == nil || failed.stage != stageSender || errors.Is(failed.cause, errTimeout) {
 			return failed
 		}
 	}
