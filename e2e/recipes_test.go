@@ -32,18 +32,18 @@ func recipeBlocks(t *testing.T, language string) (blocks []string) {
 	return blocks
 }
 
-// startRecipesDev runs `belfry dev` with the page's settings, and the main app's credentials.
-func startRecipesDev(t *testing.T, hooks *receiver) *deployment {
+// startDev runs `belfry dev` with a file of settings, and the main app's credentials.
+func startDev(t *testing.T, yaml, webhookURL string) *deployment {
 	t.Helper()
 	binary, binaryErr := testgateway.Binary()
 	address, err := testgateway.FreeAddr()
 	dir := t.TempDir()
-	must(t, errors.Join(binaryErr, err, os.WriteFile(filepath.Join(dir, "belfry.yaml"), []byte(recipeBlocks(t, "yaml")[0]), 0o600)))
+	must(t, errors.Join(binaryErr, err, os.WriteFile(filepath.Join(dir, "belfry.yaml"), []byte(yaml), 0o600)))
 	dev := &testgateway.Gateway{URL: "http://" + address, Process: &testgateway.Process{
 		Dir: dir, Command: []string{binary, "dev", "--config", "belfry.yaml"}, Probe: "http://" + address + "/readyz",
 		Env: []string{
 			"BELFRY_LISTEN=" + address, "BELFRY_ADMIN_LISTEN=:0", "BELFRY_API_KEY=" + mainApp.APIKey, "BELFRY_JWT_SECRET=" + mainApp.Secret,
-			"BELFRY_WEBHOOK_URL=" + hooks.url, "BELFRY_WEBHOOK_SECRET=" + strings.Join(webhookSecrets, ","),
+			"BELFRY_WEBHOOK_URL=" + webhookURL, "BELFRY_WEBHOOK_SECRET=" + strings.Join(webhookSecrets, ","),
 		},
 	}}
 	t.Cleanup(func() {
@@ -60,7 +60,7 @@ func startRecipesDev(t *testing.T, hooks *receiver) *deployment {
 func TestRecipes(t *testing.T) {
 	t.Parallel()
 	hooks := startReceiver(t)
-	d := startRecipesDev(t, hooks)
+	d := startDev(t, recipeBlocks(t, "yaml")[0], hooks.url)
 	here := func(block string) string {
 		return strings.NewReplacer(
 			"http://127.0.0.1:8080", d.replica(0).URL,

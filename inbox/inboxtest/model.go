@@ -28,7 +28,10 @@ var modelUsers = []string{"ann", "ben", "cy", "di"}
 func model(f *fixture) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("BELFRY_TEST_SEED"), "1"), 10, 64)
 	f.must(err)
-	stores := []inbox.Store{f.store, f.startTwo(inbox.Background{MaxItems: 12})}
+	outside := &channel{}
+	settings := routed(outside.route(inbox.ViaWebhook), outside.route(inbox.ViaPush), outside.route(inbox.ViaEmail))
+	settings.MaxItems, settings.Routes[0].StateEvents = 12, []inbox.StateEvent{inbox.StateRead, inbox.StateChosen}
+	stores := []inbox.Store{f.store, f.startTwo(settings)}
 	var clients []*client
 	for _, user := range modelUsers {
 		c := &client{id: acme.Inbox(user)}
@@ -88,6 +91,12 @@ func model(f *fixture) {
 		equal(f, "the count of items", f.rows(fmt.Sprintf("belfry_heads WHERE name = '%s' AND items = %d", c.id.Key(), len(c.items))), 1)
 	}
 	equal(f, "a task for each snooze", f.rows("belfry_tasks"), snoozed)
+	equal(f, "something was sent", len(outside.seen()) > 0, true)
+	for _, message := range outside.seen() {
+		for _, item := range message.Items {
+			equal(f, "an item that was sent is read, archived or empty", item.Read || item.Archived || item.Type == "", false)
+		}
+	}
 }
 
 // follow builds what a client holds from the chain of commits that ends where it is.

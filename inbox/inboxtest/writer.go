@@ -93,6 +93,7 @@ func (w *writer) event() *inbox.Event {
 	if event.Key != "" {
 		event.GroupTitle = pick(w, "", "{count} new", "{count} new")
 	}
+	event.Steps = pick(w, nil, []inbox.Step{pushAfter(0, inbox.ReceiptDelivered), mailAfter(tick)}, []inbox.Step{mailAfter(0), mailAfter(2 * tick)})
 	switch w.IntN(10) {
 	case 0:
 		event.Users, event.Topic = nil, news.Name

@@ -15,3 +15,12 @@ func clockBehind(by time.Duration) ([]string, error) {
 	}
 	return []string{"LD_PRELOAD=" + libraries[0], fmt.Sprintf("FAKETIME=-%.0f", by.Seconds()), "FAKETIME_DONT_FAKE_MONOTONIC=1"}, nil
 }
+
+// RestartAt starts the server anew, with its clock at about a time in the past.
+func (p *Postgres) RestartAt(past time.Time) (err error) {
+	p.Stop()
+	if p.env, err = clockBehind(time.Since(past)); err != nil {
+		return err
+	}
+	return p.Start()
+}
