@@ -14,11 +14,12 @@ import (
 )
 
 type planNode struct {
-	Type      string     `json:"Node Type"`
-	Role      string     `json:"Parent Relationship"`
-	Index     string     `json:"Index Name"`
-	Condition string     `json:"Index Cond"`
-	Plans     []planNode `json:"Plans"`
+	Type       string     `json:"Node Type"`
+	Role       string     `json:"Parent Relationship"`
+	Index      string     `json:"Index Name"`
+	Condition  string     `json:"Index Cond"`
+	JoinFilter string     `json:"Join Filter"`
+	Plans      []planNode `json:"Plans"`
 }
 
 // leadingColumns names what a lookup by each index with several columns must give.
@@ -38,6 +39,8 @@ func (n planNode) faults() (faults []string) {
 	switch {
 	case n.Type == "Seq Scan", n.Index != "" && (n.Condition == "" || !strings.Contains(n.Condition, leadingColumns[n.Index])):
 		faults = append(faults, fmt.Sprintf("%s %s %s", n.Type, n.Index, n.Condition))
+	case strings.Contains(n.JoinFilter, ".seq = ") || strings.Contains(n.JoinFilter, ".digest = "):
+		faults = append(faults, "all of an inbox is read to find "+n.JoinFilter)
 	case n.Role == "Inner" && !n.isLookup():
 		faults = append(faults, "a join over "+n.Type)
 	}
@@ -110,4 +113,14 @@ func TestPlansUseIndexesWhateverTheStatistics(t *testing.T) {
 	must(t, err)
 	exec("VACUUM ANALYZE")
 	check("analysed with one inbox")
+	var users []string
+	for i := range 5000 {
+		users = append(users, fmt.Sprint(i))
+	}
+	keyed := inboxtest.Event("wide", users...)
+	keyed.Key = "k"
+	_, err = store.Append(t.Context(), []*inbox.Event{keyed})
+	must(t, err)
+	exec("VACUUM ANALYZE")
+	check("analysed with many small inboxes")
 }

@@ -4,10 +4,12 @@
 // the same when it is run once for each of their rows, which is how a database
 // without arrays runs it.
 //
-// Two idioms keep plans right whatever the statistics. A term such as "id + 0"
+// Three idioms keep plans right whatever the statistics. A term such as "id + 0"
 // picks the one index on that expression, or rules out the index on the column.
-// And a join says "= ANY(ARRAY[x])" for "= x": Postgres could satisfy a plain
+// A join says "= ANY(ARRAY[x])" for "= x": Postgres could satisfy a plain
 // equality by reading a whole index, and does if the table was once nearly empty.
+// And where a key's two columns come from different tables, a CASE has each name
+// them all, or Postgres may look up the first column alone and filter the rest.
 package sqldb
 
 import (

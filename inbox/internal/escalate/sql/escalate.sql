@@ -6,8 +6,9 @@ SELECT r.number, r.place, coalesce(h.name, ''), greatest(coalesce(h.acked, 0), c
     r.inbox, coalesce(e.seq, 0), coalesce(e.tag, 0), coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category, e.details
 FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea[]) AS r (number, place, inbox, seq, digest)
 LEFT JOIN belfry_heads h ON h.id = ANY(ARRAY[r.inbox])
-LEFT JOIN belfry_keys k ON k.inbox = ANY(ARRAY[h.id]) AND k.digest = CASE WHEN h.id > 0 THEN r.digest END
-LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[h.id]) AND e.seq = CASE WHEN h.id > 0 THEN coalesce(k.seq, r.seq) END;
+LEFT JOIN belfry_keys k ON k.inbox = ANY(ARRAY[CASE WHEN r.digest IS NOT NULL THEN h.id END]) AND k.digest = CASE WHEN h.id > 0 THEN r.digest END
+LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[CASE WHEN coalesce(k.seq, r.seq) > 0 THEN h.id END])
+    AND e.seq = CASE WHEN h.id > 0 THEN coalesce(k.seq, r.seq) END;
 
 -- name: payloads
 SELECT id, name, type, title, body, url, category, key, data, schema_version, occurred_at, expires_at, extras

@@ -20,7 +20,7 @@ SELECT r.name, coalesce(h.id, 0), CASE WHEN r.seq > h.acked AND r.tag = coalesce
     AND (e.seq IS NOT NULL OR r.seq = h.floor_seq) THEN r.seq ELSE 0 END
 FROM unnest($1::text[], $2::bigint[], $3::bigint[]) AS r (name, seq, tag)
 LEFT JOIN belfry_heads h ON h.name = r.name
-LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[h.id]) AND e.seq = CASE WHEN h.id > 0 THEN r.seq END;
+LEFT JOIN belfry_entries e ON e.inbox = ANY(ARRAY[CASE WHEN r.seq IS NOT NULL THEN h.id END]) AND e.seq = CASE WHEN h.id > 0 THEN r.seq END;
 
 -- name: save_acks
 UPDATE belfry_heads SET acked = r.seq FROM unnest($1::bigint[], $2::bigint[]) AS r (id, seq)
