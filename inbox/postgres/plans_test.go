@@ -31,7 +31,7 @@ var leadingColumns = map[string]string{
 	"belfry_dead_letter_users_pkey": "(digest = ", "belfry_tasks_snooze": "((inbox + 0) = ",
 	"belfry_subscriptions_pkey": "(inbox = ",
 	"belfry_events_newest":      "(substr(", "belfry_events_unsettled": "((substr(", "belfry_events_actor": "(actor = ",
-	"belfry_recipients_name": "((name || ''::text) = ",
+	"belfry_recipients_name": "((name || ''::text) = ", "belfry_members_name": "((name || ''::text) = ",
 }
 
 // faults lists the steps whose cost would grow with a table, or as a square.
@@ -56,6 +56,7 @@ var pagedBy = map[string]string{
 	"history_stretch": "(seq < $2) AND (seq >= $3)", "entry_before": "(seq < $2)", "inboxes_from": "(name >= $1)",
 	"first_event_between": "(name > $1)", "first_recipients": "(event = $1)", "events_of_actor": "((id + 0) > $2)",
 	"events_waiting_for": "((event + 0) > $2)", "letters_listing_user": "(letter > $2)", "letters_to_search": "((id + 0) > $2)",
+	"topics_of": "((topic || ''::text) > $2)",
 }
 
 // seeks reports whether a lookup by the condition feeds the plan's limit, with no sort between them.

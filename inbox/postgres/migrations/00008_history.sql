@@ -42,7 +42,7 @@ DO $$
 DECLARE invalid regclass;
 BEGIN
     FOR invalid IN SELECT indexrelid FROM pg_index WHERE NOT indisvalid AND indexrelid::regclass::text ~ '_(newest|unsettled|ordered)$'
-        AND indrelid IN ('belfry_events'::regclass, 'belfry_recipients'::regclass)
+        AND indrelid IN ('belfry_events'::regclass, 'belfry_recipients'::regclass, 'belfry_members'::regclass)
     LOOP
         LOOP
             BEGIN
@@ -61,14 +61,15 @@ CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_newest ON belfry_events (b
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_unsettled
     ON belfry_events ((belfry_tenant_of(name) || ''::bytea), (status || ''), created_at, (id + 0)) WHERE status || '' <> 'stored';
 
--- An export reads these two in pages, so each makes way for one with an order.
+-- An export reads these in pages, so each makes way for one with an order.
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_actor_ordered ON belfry_events (actor, (id + 0)) WHERE actor IS NOT NULL;
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_recipients_name_ordered ON belfry_recipients ((name || ''), (event + 0));
+CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_members_name_ordered ON belfry_members ((name || ''), (topic || ''));
 -- +goose StatementBegin
 DO $$
 DECLARE replaced text;
 BEGIN
-    FOREACH replaced IN ARRAY ARRAY['belfry_events_actor', 'belfry_recipients_name']
+    FOREACH replaced IN ARRAY ARRAY['belfry_events_actor', 'belfry_recipients_name', 'belfry_members_name']
     LOOP
         LOOP
             BEGIN

@@ -15,8 +15,10 @@ CREATE INDEX belfry_events_unsettled ON belfry_events (
     substr(CAST(name AS BLOB), 1, instr(name, ':') + instr(substr(name, instr(name, ':') + 1), ':') + CAST(substr(name, instr(name, ':') + 1) AS INTEGER)),
     status, created_at) WHERE status <> 'stored';
 
--- An export reads these two in pages, so they get an order.
+-- An export reads these in pages, so they get an order.
 DROP INDEX belfry_events_actor;
 CREATE INDEX belfry_events_actor ON belfry_events (actor, id + 0) WHERE actor IS NOT NULL;
 DROP INDEX belfry_recipients_name;
 CREATE INDEX belfry_recipients_name ON belfry_recipients (name || '', event + 0);
+DROP INDEX belfry_members_name;
+CREATE INDEX belfry_members_name ON belfry_members (name || '', topic || '');
