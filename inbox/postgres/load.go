@@ -15,7 +15,7 @@ import (
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
 )
 
-// loadMark is a table that exists from before a load's first migration until its rows commit.
+// loadMark is a table that exists from the start of a load until its rows commit.
 const loadMark = "belfry_unfinished_copy"
 
 var errUnfinishedLoad = errors.New("`belfry copy` into this database was interrupted, so the data is not here: run it again")
@@ -23,10 +23,6 @@ var errUnfinishedLoad = errors.New("`belfry copy` into this database was interru
 // Load fills an empty database with a dump, in one transaction. Until that commits, no
 // store opens on the database, and Load may be repeated. progress hears of the rows sent.
 func Load(ctx context.Context, url string, dump sqldb.Dump, progress func(sent, total int64), logger *slog.Logger) (err error) {
-	tables, err := dump.Tables(ctx)
-	if err != nil {
-		return fmt.Errorf("read the source's tables: %w", err)
-	}
 	config, err := configure(ctx, url)
 	if err != nil {
 		return err
@@ -45,8 +41,11 @@ func Load(ctx context.Context, url string, dump sqldb.Dump, progress func(sent, 
 		return sqldb.Unavailable(err)
 	}
 	defer conn.Close(context.WithoutCancel(ctx))
-	l := &load{schema: schema, dump: dump, tables: tables, progress: progress}
+	l := &load{schema: schema, dump: dump, progress: progress}
 	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return l.mark(ctx, tx) }); err != nil {
+		return err
+	}
+	if l.tables, err = dump.Open(ctx); err != nil {
 		return err
 	}
 	if err := sqldb.Migrate(ctx, goose.DialectPostgres, db, migrations, logger); err != nil {
@@ -87,18 +86,21 @@ func (l *load) mark(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
+// requireEmpty leaves out the tables of an outbox source, which may share the schema.
 func (l *load) requireEmpty(ctx context.Context, tx pgx.Tx) error {
-	for _, table := range l.tables {
-		var exists, filled bool
-		err := tx.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", l.quoted(table.Name)).Scan(&exists)
-		if exists {
-			err = tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+l.quoted(table.Name)+")").Scan(&filled)
-		}
-		if err != nil {
+	rows, _ := tx.Query(ctx, `SELECT tablename FROM pg_tables WHERE schemaname = $1 AND starts_with(tablename, 'belfry_')
+		AND tablename NOT IN ('belfry_migrations', 'belfry_outbox', 'belfry_leases') ORDER BY 1`, l.schema) // rows has the error too.
+	tables, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		var filled bool
+		if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+l.quoted(table)+")").Scan(&filled); err != nil {
 			return err
 		}
 		if filled {
-			return fmt.Errorf("the database is not empty: %s has rows. Copy into a database or schema that no gateway has used", table.Name)
+			return fmt.Errorf("the database is not empty: %s has rows. Copy into a database or schema that no gateway has used", table)
 		}
 	}
 	return nil

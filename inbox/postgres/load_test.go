@@ -41,7 +41,7 @@ func singleNode(t *testing.T) string {
 }
 
 func copyInto(ctx context.Context, t *testing.T, dir, url string, progress func(sent, total int64)) error {
-	dump, err := sqlite.OpenDump(t.Context(), dir, nil)
+	dump, err := sqlite.NewDump(dir, nil)
 	must(t, err)
 	defer dump.Close()
 	return Load(ctx, url, dump, progress, nil)
@@ -111,6 +111,12 @@ func TestACopyHasEveryRowOfEveryTable(t *testing.T) {
 func TestNoStoreOpensOnAnInterruptedCopy(t *testing.T) {
 	t.Parallel()
 	dir, url := singleNode(t), testenv.PostgresURL(t)
+	running, err := sqlite.Open(t.Context(), sqlite.Options{Dir: dir})
+	must(t, err)
+	if err := copyInto(t.Context(), t, dir, url, unheard); err == nil || !errors.Is(Migrate(t.Context(), url, nil), errUnfinishedLoad) {
+		t.Fatalf("a copy that ended before it had read anything, with %v, left no mark", err)
+	}
+	must(t, running.Close())
 	for _, share := range []int64{0, 1, 2} {
 		ctx, interrupt := context.WithCancel(t.Context())
 		err := copyInto(ctx, t, dir, url, func(sent, total int64) {

@@ -14,27 +14,34 @@ import (
 	"github.com/belfry-gateway/belfry/inbox/internal/sqlstore"
 )
 
-// OpenDump returns what a data directory holds, for postgres.Load. Like Open, it
-// applies pending migrations, and keeps other processes out until it is closed.
-func OpenDump(ctx context.Context, dir string, logger *slog.Logger) (sqldb.Dump, error) {
+// NewDump returns what a data directory holds, for postgres.Load. Reading it opens
+// the store, which applies pending migrations and keeps other processes out.
+func NewDump(dir string, logger *slog.Logger) (sqldb.Dump, error) {
 	if _, err := os.Stat(filepath.Join(dir, dataFile)); errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a data directory: it has no %s", dir, dataFile)
 	}
-	store, err := Open(ctx, Options{Dir: dir, Logger: logger})
-	if err != nil {
-		return nil, err
-	}
-	if err := sqlstore.AdoptJobs(ctx, store.Store); err != nil {
-		return nil, errors.Join(fmt.Errorf("take over the jobs of an earlier release: %w", err), store.Close())
-	}
-	return dump{store}, nil
+	return &dump{options: Options{Dir: dir, Logger: logger}}, nil
 }
 
-type dump struct{ store *Store }
+type dump struct {
+	options Options
+	store   *Store
+}
 
-func (d dump) Close() error { return d.store.Close() }
+func (d *dump) Close() error {
+	if d.store == nil {
+		return nil
+	}
+	return d.store.Close()
+}
 
-func (d dump) Tables(ctx context.Context) (tables []sqldb.Table, err error) {
+func (d *dump) Open(ctx context.Context) (tables []sqldb.Table, err error) {
+	if d.store, err = Open(ctx, d.options); err != nil {
+		return nil, err
+	}
+	if err := sqlstore.AdoptJobs(ctx, d.store.Store); err != nil {
+		return nil, fmt.Errorf("take over the jobs of an earlier release: %w", err)
+	}
 	for row, err := range d.query(ctx, `
 		SELECT t.name, (SELECT group_concat(c.name) FROM pragma_table_info(t.name) AS c), coalesce(s.seq, 0)
 		FROM sqlite_schema AS t LEFT JOIN sqlite_sequence AS s USING (name)
@@ -51,11 +58,11 @@ func (d dump) Tables(ctx context.Context) (tables []sqldb.Table, err error) {
 	return tables, nil
 }
 
-func (d dump) Rows(ctx context.Context, table sqldb.Table) iter.Seq2[[]any, error] {
+func (d *dump) Rows(ctx context.Context, table sqldb.Table) iter.Seq2[[]any, error] {
 	return d.query(ctx, `SELECT "`+strings.Join(table.Columns, `", "`)+`" FROM `+table.Name)
 }
 
-func (d dump) query(ctx context.Context, statement string) iter.Seq2[[]any, error] {
+func (d *dump) query(ctx context.Context, statement string) iter.Seq2[[]any, error] {
 	return func(yield func([]any, error) bool) {
 		rows, err := d.store.db.readers.DB.QueryContext(ctx, statement)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 
 // Copy moves what a stopped single node holds into an empty Postgres database.
 func Copy(ctx context.Context, dataDir, postgresURL string, progress func(sent, total int64), log *slog.Logger) error {
-	dump, err := sqlite.OpenDump(ctx, dataDir, log)
+	dump, err := sqlite.NewDump(dataDir, log)
 	if err != nil {
 		return err
 	}

@@ -126,10 +126,10 @@ func (c checkConfigCommand) Run(system *System) error {
 	if err != nil {
 		return err
 	}
-	noteWarnings(system, warnings)
 	if _, err := tracing.Wanted(system.getenv); err != nil {
-		return usageError{err}
+		warnings = append(warnings, err.Error())
 	}
+	noteWarnings(system, warnings)
 	var lines []string
 	if c.Print {
 		for _, setting := range cfg.Settings() {

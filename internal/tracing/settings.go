@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Wanted reports whether the variables ask for tracing, in a way that can be obeyed.
+// Wanted reports whether the variables ask for tracing, in a way that can be obeyed. Its error
+// is only a warning, since a platform may set them for every program that it runs.
 // Given an endpoint that it cannot use, the exporter would send to localhost instead.
 func Wanted(getenv func(string) string) (bool, error) {
 	setting := func(suffix string) (name, value string) {
@@ -24,10 +25,10 @@ func Wanted(getenv func(string) string) (bool, error) {
 		return false, nil
 	}
 	if parsed, err := url.Parse(endpoint); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return false, fmt.Errorf("%s must be an http or https URL, such as http://collector:4318", name)
+		return false, fmt.Errorf("tracing is off: %s must be an http or https URL, such as http://collector:4318", name)
 	}
 	if name, protocol := setting("PROTOCOL"); strings.EqualFold(protocol, "grpc") {
-		return false, fmt.Errorf("%s is grpc, but Belfry exports over HTTP: use http/protobuf and the collector's HTTP port, usually 4318", name)
+		return false, fmt.Errorf("tracing is off: %s is grpc, but Belfry exports over HTTP: use http/protobuf and the collector's HTTP port, usually 4318", name)
 	}
 	return true, nil
 }

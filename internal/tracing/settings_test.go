@@ -31,7 +31,7 @@ func TestWhichVariablesTurnTracingOn(t *testing.T) {
 		} else if wanted {
 			got = "on"
 		}
-		if !strings.HasPrefix(got, want) {
+		if !strings.HasPrefix(strings.TrimPrefix(got, "tracing is off: "), want) {
 			t.Errorf("%s: got %q, want %q", environment, got, want)
 		}
 	}

@@ -8,7 +8,8 @@ import (
 // Dump is all that a store holds, while nothing changes it. Every database has the
 // same tables and columns, so a dump of one loads into another.
 type Dump interface {
-	Tables(ctx context.Context) ([]Table, error)
+	// Open comes first, once, and may take long.
+	Open(ctx context.Context) ([]Table, error)
 	// Rows yields one slice again and again, with nil for NULL.
 	Rows(ctx context.Context, table Table) iter.Seq2[[]any, error]
 	Close() error

@@ -27,7 +27,10 @@ const (
 // Start turns tracing on if the environment names an endpoint. stop sends the last spans.
 func Start(ctx context.Context, version string, log *slog.Logger) (stop func(), err error) {
 	if wanted, err := tracing.Wanted(os.Getenv); !wanted {
-		return func() {}, err
+		if err != nil {
+			log.Warn("check the settings", "detail", err.Error())
+		}
+		return func() {}, nil
 	}
 	warnings := &rate.Sometimes{Interval: warningInterval}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
@@ -42,7 +45,7 @@ func Start(ctx context.Context, version string, log *slog.Logger) (stop func(), 
 		resource.WithAttributes(attribute.String("service.name", "belfry"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		log.Warn("spans lack some of OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
 	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(service))
 	tracing.Use(provider)
