@@ -86,10 +86,10 @@ func (l *load) mark(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// requireEmpty leaves out the tables of an outbox source, which may share the schema.
+// requireEmpty leaves out the table of an outbox source, which may share the schema.
 func (l *load) requireEmpty(ctx context.Context, tx pgx.Tx) error {
 	rows, _ := tx.Query(ctx, `SELECT tablename FROM pg_tables WHERE schemaname = $1 AND starts_with(tablename, 'belfry_')
-		AND tablename NOT IN ('belfry_migrations', 'belfry_outbox', 'belfry_leases') ORDER BY 1`, l.schema) // rows has the error too.
+		AND tablename NOT IN ('belfry_migrations', 'belfry_outbox') ORDER BY 1`, l.schema) // rows has the error too.
 	tables, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return err
