@@ -101,7 +101,7 @@ func TestEveryRouteWithEveryScope(t *testing.T) {
 				if route.method == http.MethodGet {
 					d.sendHead(t, target, key).expect(t, 403)
 				}
-			case got.StatusCode == 401 || got.StatusCode == 403 || got.StatusCode >= 500 || strings.Contains(got.body, "route_not_found"):
+			case got.StatusCode == http.StatusUnauthorized, got.StatusCode == http.StatusForbidden, got.StatusCode >= 500, strings.Contains(got.body, "route_not_found"):
 				t.Errorf("%s: got %d %s", id, got.StatusCode, got.body)
 			case slices.Equal(route.opensWith(), []string{"manage"}):
 				managed = append(managed, fmt.Sprintf(`"request_id":%q|"key":%q`, id, name))

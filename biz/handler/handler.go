@@ -37,9 +37,8 @@ type API struct {
 	Health           *health.Monitor
 	Links            *link.Signer
 	Unsubscriber     *email.Unsubscriber
-	// Push has the apps that have a push key.
-	Push  map[string]*push.Sender
-	Stats *stats.Recorder
+	Push             interface{ Of(app string) *push.Sender }
+	Stats            *stats.Recorder
 
 	Lister      inbox.Lister
 	Actor       inbox.Actor

@@ -16,7 +16,7 @@ import (
 const pushBodyBytes = 16 << 10
 
 func (api *API) pushSender(ctx context.Context) (*push.Sender, error) {
-	if sender := api.Push[middleware.CallOf(ctx).App.Name]; sender != nil {
+	if sender := api.Push.Of(middleware.CallOf(ctx).App.Name); sender != nil {
 		return sender, nil
 	}
 	return nil, errs.PushNotConfigured.New("the app has no push.private_key; `belfry push-key` makes one")

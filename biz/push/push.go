@@ -51,9 +51,15 @@ type Sender struct {
 	counts map[outcome]prometheus.Counter
 }
 
-// NewSenders returns one for each app that has a push key, by the app's name.
-func NewSenders(apps map[string]*config.App, options Options) (map[string]*Sender, error) {
-	senders, total := map[string]*Sender{}, newPushesTotal(options.Metrics)
+// Senders are by the app's name.
+type Senders map[string]*Sender
+
+// Of returns nil for an app without a push key.
+func (s Senders) Of(app string) *Sender { return s[app] }
+
+// NewSenders returns one for each app that has a push key.
+func NewSenders(apps map[string]*config.App, options Options) (Senders, error) {
+	senders, total := Senders{}, newPushesTotal(options.Metrics)
 	for name, app := range apps {
 		if app.Push.PrivateKey == "" {
 			continue

@@ -60,7 +60,7 @@ type gateway struct {
 	maps      *translate.Maps
 	publisher *publish.Publisher
 	webhooks  *webhook.Sender
-	push      map[string]*push.Sender
+	push      push.Senders
 	mailbox   devmail.Mailbox
 	stats     *stats.Recorder
 	tasks     *routine.Group

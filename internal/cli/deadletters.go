@@ -63,7 +63,7 @@ type listLettersCommand struct {
 }
 
 func (c listLettersCommand) Run(ctx context.Context, system *System) error {
-	_, client, err := c.backend(system)
+	_, client, err := c.backend(system, belfry.ScopeRead)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ type showLetterCommand struct {
 }
 
 func (c showLetterCommand) Run(ctx context.Context, system *System) error {
-	_, client, err := c.backend(system)
+	_, client, err := c.backend(system, belfry.ScopeRead)
 	if err != nil {
 		return err
 	}

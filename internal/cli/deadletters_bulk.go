@@ -72,7 +72,7 @@ func (c letterChoice) work(ctx context.Context, system *System, flags backendFla
 	if !c.All && c.letterFilter != (letterFilter{}) {
 		return usagef("filters go with --all, not with ids")
 	}
-	_, client, err := flags.backend(system)
+	_, client, err := flags.backend(system, belfry.ScopeManage)
 	if err != nil {
 		return err
 	}

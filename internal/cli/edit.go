@@ -43,7 +43,7 @@ func (c editCommand) Run(ctx context.Context, system *System) error {
 	if err != nil {
 		return err
 	}
-	found, client, err := c.backend(system)
+	found, client, err := c.backend(system, belfry.ScopePublish)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ type retractCommand struct {
 }
 
 func (c retractCommand) Run(ctx context.Context, system *System) error {
-	found, client, err := c.backend(system)
+	found, client, err := c.backend(system, belfry.ScopePublish)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (c importCommand) Run(ctx context.Context, system *System) error {
 			size = info.Size()
 		}
 	}
-	_, client, err := c.backend(system)
+	_, client, err := c.backend(system, belfry.ScopeManage)
 	if err != nil {
 		return err
 	}

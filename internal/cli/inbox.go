@@ -15,16 +15,16 @@ type userFlags struct {
 	tenantFlags
 }
 
-func (f userFlags) resolve(system *System) (client *belfry.Client, tenant, user string, err error) {
-	found, client, err := f.backend(system)
+func (f userFlags) resolve(system *System, scope belfry.Scope) (client *belfry.Client, tenant, user string, err error) {
+	found, client, err := f.backend(system, scope)
 	if user = cmp.Or(string(f.User), found.defaultInbox().User); err == nil && user == "" {
 		err = usagef("--user is required")
 	}
 	return client, f.tenant(found), user, err
 }
 
-func (f userFlags) inbox(system *System) (*belfry.Inbox, error) {
-	client, tenant, user, err := f.resolve(system)
+func (f userFlags) inbox(system *System, scope belfry.Scope) (*belfry.Inbox, error) {
+	client, tenant, user, err := f.resolve(system, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +32,8 @@ func (f userFlags) inbox(system *System) (*belfry.Inbox, error) {
 }
 
 // printReply makes one call on the user's inbox, and prints its reply.
-func (f userFlags) printReply(system *System, call func(*belfry.Inbox) (any, error)) error {
-	inbox, err := f.inbox(system)
+func (f userFlags) printReply(system *System, scope belfry.Scope, call func(*belfry.Inbox) (any, error)) error {
+	inbox, err := f.inbox(system, scope)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ type listItemsCommand struct {
 }
 
 func (c listItemsCommand) Run(ctx context.Context, system *System) error {
-	inbox, err := c.inbox(system)
+	inbox, err := c.inbox(system, belfry.ScopeRead)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ type chooseCommand struct {
 }
 
 func (c chooseCommand) Run(ctx context.Context, system *System) error {
-	return c.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.Choose(ctx, c.Item, c.Action) })
+	return c.printReply(system, belfry.ScopeManage, func(inbox *belfry.Inbox) (any, error) { return inbox.Choose(ctx, c.Item, c.Action) })
 }
 
 type clickCommand struct {
@@ -97,7 +97,7 @@ type clickCommand struct {
 }
 
 func (c clickCommand) Run(ctx context.Context, system *System) error {
-	return c.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.Click(ctx, c.Items...) })
+	return c.printReply(system, belfry.ScopeManage, func(inbox *belfry.Inbox) (any, error) { return inbox.Click(ctx, c.Items...) })
 }
 
 type snoozeCommand struct {
@@ -111,7 +111,7 @@ func (c snoozeCommand) Run(ctx context.Context, system *System) error {
 	if err != nil {
 		return err
 	}
-	return c.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.Snooze(ctx, until, c.Items...) })
+	return c.printReply(system, belfry.ScopeManage, func(inbox *belfry.Inbox) (any, error) { return inbox.Snooze(ctx, until, c.Items...) })
 }
 
 type markCommand struct {
@@ -121,5 +121,5 @@ type markCommand struct {
 }
 
 func (c markCommand) Run(ctx context.Context, system *System) error {
-	return c.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.Act(ctx, belfry.Action(c.Action), c.Items...) })
+	return c.printReply(system, belfry.ScopeManage, func(inbox *belfry.Inbox) (any, error) { return inbox.Act(ctx, belfry.Action(c.Action), c.Items...) })
 }

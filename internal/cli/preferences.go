@@ -16,7 +16,7 @@ type preferencesCommand struct {
 type showPreferencesCommand struct{ userFlags }
 
 func (c showPreferencesCommand) Run(ctx context.Context, system *System) error {
-	return c.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.Preferences(ctx) })
+	return c.printReply(system, belfry.ScopeRead, func(inbox *belfry.Inbox) (any, error) { return inbox.Preferences(ctx) })
 }
 
 type switchFlags struct {
@@ -37,7 +37,7 @@ func (f switchFlags) setInbox(ctx context.Context, system *System, on bool) erro
 		return switches
 	}
 	patch := belfry.PreferencesPatch{Categories: entries(f.Categories), Topics: entries(f.Topics)}
-	return f.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.PatchPreferences(ctx, patch) })
+	return f.printReply(system, belfry.ScopeManage, func(inbox *belfry.Inbox) (any, error) { return inbox.PatchPreferences(ctx, patch) })
 }
 
 type muteCommand struct{ switchFlags }
@@ -70,5 +70,5 @@ func (c patchPreferencesCommand) Run(ctx context.Context, system *System) (err e
 			return err
 		}
 	}
-	return c.printReply(system, func(inbox *belfry.Inbox) (any, error) { return inbox.PatchPreferencesJSON(ctx, patch) })
+	return c.printReply(system, belfry.ScopeManage, func(inbox *belfry.Inbox) (any, error) { return inbox.PatchPreferencesJSON(ctx, patch) })
 }

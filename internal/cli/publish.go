@@ -55,7 +55,7 @@ func (c publishCommand) Run(ctx context.Context, system *System) error {
 	if c.File != "" && !c.isEmpty() {
 		return usagef("--file holds the whole event, so it cannot be combined with flags for its fields")
 	}
-	found, client, err := c.backend(system)
+	found, client, err := c.backend(system, belfry.ScopePublish)
 	if err != nil {
 		return err
 	}

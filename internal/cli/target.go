@@ -87,8 +87,8 @@ func (f appFlags) choose(cfg *config.Config, dev *config.App) (*config.App, erro
 	return nil, usagef("--app must be one of %s", strings.Join(names, ", "))
 }
 
-// backend returns the gateway, and a client that has the app's API key.
-func (f backendFlags) backend(system *System) (target, *belfry.Client, error) {
+// backend returns the gateway, and a client that has the app's API key: if there are several, one with the scope.
+func (f backendFlags) backend(system *System, scope belfry.Scope) (target, *belfry.Client, error) {
 	found, err := f.find(system, f.URL)
 	if err != nil {
 		return found, nil, err
@@ -97,7 +97,7 @@ func (f backendFlags) backend(system *System) (target, *belfry.Client, error) {
 	switch {
 	case key != "":
 	case len(found.app.APIKeys) > 0:
-		key = found.app.BroadestKey()
+		key = found.app.BroadestKey(string(scope))
 	case found.dev != nil:
 		key = found.dev.APIKeys[0]
 	default:

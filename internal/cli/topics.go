@@ -11,7 +11,7 @@ type topicsCommand struct {
 type listTopicsCommand struct{ userFlags }
 
 func (c listTopicsCommand) Run(ctx context.Context, system *System) error {
-	client, tenant, user, err := c.resolve(system)
+	client, tenant, user, err := c.resolve(system, belfry.ScopeRead)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ type joinCommand struct {
 }
 
 func (c joinCommand) Run(ctx context.Context, system *System) error {
-	client, tenant, user, err := c.resolve(system)
+	client, tenant, user, err := c.resolve(system, belfry.ScopePublish)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (c joinCommand) Run(ctx context.Context, system *System) error {
 type leaveCommand joinCommand
 
 func (c leaveCommand) Run(ctx context.Context, system *System) error {
-	client, tenant, user, err := c.resolve(system)
+	client, tenant, user, err := c.resolve(system, belfry.ScopePublish)
 	if err != nil {
 		return err
 	}

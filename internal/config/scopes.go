@@ -41,12 +41,18 @@ func (a *App) Grant(index int) Grant {
 	return grant
 }
 
-// BroadestKey returns the first of the keys that have the most scopes, or "".
-func (a *App) BroadestKey() (key string) {
+// BroadestKey returns the first of the keys that have the most scopes, or "". It
+// prefers those with one of the wanted scopes.
+func (a *App) BroadestKey(wanted ...string) (key string) {
 	most := 0
 	for i := range a.APIKeys {
-		if count := len(a.Grant(i).Scopes); count > most {
-			key, most = a.APIKeys[i], count
+		grant := a.Grant(i)
+		rank := len(grant.Scopes)
+		if grant.Allows(wanted...) {
+			rank += len(Scopes())
+		}
+		if rank > most {
+			key, most = a.APIKeys[i], rank
 		}
 	}
 	return key
