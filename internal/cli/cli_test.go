@@ -178,7 +178,7 @@ func TestDevKeepsItsCredentials(t *testing.T) {
 		t.Errorf("a restart printed %s", again)
 	}
 	s.verify(first, s.want(exitOK, "", "token"), identity.Inbox{App: "default", Tenant: "default", User: "demo"})
-	if _, _, err := (backendFlags{gatewayFlags: gatewayFlags{URL: "https://belfry.test"}}).backend(&System{Environ: s.environ}); err == nil {
+	if _, _, err := (backendFlags{gatewayFlags: gatewayFlags{URL: "https://belfry.test"}}).backend(&System{Environ: s.environ}, config.ScopeRead); err == nil {
 		t.Error("the dev key would be sent to another host")
 	}
 }

@@ -1,6 +1,10 @@
 package cli
 
-import "context"
+import (
+	"context"
+
+	belfry "github.com/belfry-gateway/belfry/sdk/go"
+)
 
 type topicsCommand struct {
 	List  listTopicsCommand `cmd:"" help:"Print a user's topics, one a line."`
