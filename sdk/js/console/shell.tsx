@@ -1,5 +1,5 @@
 import type { FunctionComponent } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { href, type Params, useAddress } from "./address.js";
 import type { Schemas } from "./api.js";
 import { timeZone } from "./format.js";
@@ -7,7 +7,7 @@ import { type Session, SessionContext } from "./session.js";
 import { Icon, type IconName } from "./ui/icon.js";
 import { focusHeading, Page } from "./ui/page.js";
 import { Badge } from "./ui/parts.js";
-import { Empty } from "./ui/states.js";
+import { Empty, Problem } from "./ui/states.js";
 import { Compose } from "./views/compose.js";
 import { DeadLetter } from "./views/dead-letter.js";
 import { DeadLetters } from "./views/dead-letters.js";
@@ -119,7 +119,7 @@ export function Shell({ api, info, onSignOut }: Pick<Session, "api" | "info"> & 
         </header>
         <main>
           {view && allowed.includes(view) ? (
-            <view.Component key={shown} params={params} />
+            <Contained key={shown} view={view} params={params} />
           ) : (
             <Unavailable view={view} />
           )}
@@ -128,6 +128,17 @@ export function Shell({ api, info, onSignOut }: Pick<Session, "api" | "info"> & 
         </main>
       </div>
     </SessionContext.Provider>
+  );
+}
+
+/** A view that cannot show what it was given leaves the rest of the console working. */
+function Contained({ view, params }: { view: View; params: Params }) {
+  const [error, retry] = useErrorBoundary(reportError);
+  if (!error) return <view.Component params={params} />;
+  return (
+    <Page title="This view failed" still>
+      <Problem error={error} retry={retry} />
+    </Page>
   );
 }
 

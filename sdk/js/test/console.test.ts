@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { after, type TestContext, test } from "node:test";
 import axe from "axe-core";
 import type { BrowserContextOptions, Page } from "playwright-core";
+import { timelineOf } from "../console/views/user/fate.js";
 import type { components } from "../src/schema.js";
 import { expectText, launchChromium, newDevice } from "./support/browser.js";
 import { settled, show, signIn, viewsOf } from "./support/console.js";
@@ -73,8 +74,8 @@ test("finds a user, and tells apart each reason why she did not get an event", a
   ]);
   await expectText(page, ".rows > :first-child .timeline b", [
     "Stored",
-    "Delivered",
     "Webhook called",
+    "Delivered",
     "Seen",
     "Read",
     "Clicked",
@@ -106,10 +107,42 @@ test("finds a user, and tells apart each reason why she did not get an event", a
   }
   await expectMatch(page, "main", /Its state\s+Stored/);
 
+  // As after retention has pruned her log.
+  const pruned = { items: [], next: null, forgotten_until: inSeconds(0) };
+  await page.route("**/v1/users/history?*", (route) => route.fulfill({ json: pruned }));
+  await press(page, "Refresh");
+  await expectText(page, ".callout strong", ["No longer known"]);
+
   await follow(page, "Inbox");
   await expectText(page, ".rows h3", ["Your order has shipped", "20% off boots this weekend"]);
   assert.deepEqual(changes(), []);
   assert.equal(await shop.text("GET", "users/export?tenant=acme&user=ana"), before);
+});
+
+test("a timeline puts pushes and mails among the receipts, by their times", () => {
+  const at = (minute: number) => `2030-01-07T08:0${minute}:00Z`;
+  const timeline = timelineOf({
+    id: "1",
+    event_id: "e",
+    delivered: true,
+    seen: true,
+    read: true,
+    archived: false,
+    muted: false,
+    stored_at: at(0),
+    seen_at: at(3),
+    removed: true,
+    reach: [
+      { via: "push", at: at(1), outcome: "held" },
+      { via: "push", at: at(2), outcome: "sent" },
+      { via: "email", at: at(4), outcome: "failed" },
+      { via: "email", at: at(5), outcome: "sent" },
+    ],
+  });
+  assert.equal(
+    timeline.map(({ name }) => name).join(", "),
+    "Stored, Push held for quiet hours, Pushed, Delivered, Seen, E-mail failed, Mailed, Read, Removed",
+  );
 });
 
 test("looking at a stranger creates no inbox, even with a key that could", async (t) => {
@@ -151,8 +184,9 @@ test("corrects and replays a dead letter, and deletes another", async (t) => {
 
 test("moves a schedule, and cancels it only after asking", async (t) => {
   await shop.publish({ id: "later", title: "Later", users: ["finn"], deliver_at: inSeconds(3600) });
-  const { page, changes } = await open(t, keys.all, "users?tenant=acme", { timezoneId: "Asia/Tokyo" });
-  await follow(page, "Scheduled");
+  const { page, changes } = await open(t, keys.all, "", { timezoneId: "Asia/Tokyo" });
+  await follow(page, "See the schedule");
+  await follow(page, "acme");
   await follow(page, "Later");
 
   const day = inSeconds(7 * 86_400).slice(0, 10);

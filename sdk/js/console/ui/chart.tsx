@@ -21,6 +21,8 @@ function options(host: HTMLElement, shape: ChartProps["shape"], onPoint: (index?
   const style = getComputedStyle(host);
   const axis = { stroke: () => style.color, font: `11px ${style.fontFamily}`, ticks: { show: false } };
   const accent = () => style.caretColor;
+  // Half a minute, or the first and the last bar would be cut in two.
+  const margin = shape === "bars" ? 30_000 : 0;
   return {
     width: host.clientWidth,
     height,
@@ -29,7 +31,10 @@ function options(host: HTMLElement, shape: ChartProps["shape"], onPoint: (index?
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
-    scales: { y: { range: (_plot, _least, most) => [0, Math.max(4, most * 1.1)] } },
+    scales: {
+      x: { range: (_plot, first, last) => [first - margin, last + margin] },
+      y: { range: (_plot, _least, most) => [0, Math.max(4, most * 1.1)] },
+    },
     axes: [
       { ...axis, size: 28, space: 70, grid: { show: false }, values: (_plot, times) => times.map(minuteOf) },
       {

@@ -9,6 +9,8 @@ interface FiltersProps {
   view: string;
   params: Params;
   submit: string;
+  /** Controls that stay folded away until they are wanted. */
+  more?: ComponentChildren;
   children: ComponentChildren;
 }
 
@@ -18,13 +20,14 @@ const controlsOf = (form: HTMLFormElement | null) => [...(form?.querySelectorAll
 const isTime = (control: Control) => control.type === "datetime-local";
 
 /** A form whose controls stand for the parameters of the same names in the view's address. */
-export function Filters({ view, params, submit, children }: FiltersProps) {
+export function Filters({ view, params, submit, more, children }: FiltersProps) {
   const { refresh } = useSession();
   const form = useRef<HTMLFormElement>(null);
   useLayoutEffect(() => {
     for (const control of controlsOf(form.current)) {
       const value = params[control.name] ?? "";
       control.value = isTime(control) ? toLocalInput(value) : value;
+      if (value) control.closest("details")?.setAttribute("open", "");
     }
   }, [JSON.stringify(params)]);
 
@@ -42,6 +45,12 @@ export function Filters({ view, params, submit, children }: FiltersProps) {
       <form ref={form} class="filters" autocomplete="off" onSubmit={apply}>
         {children}
         <button type="submit">{submit}</button>
+        {more && (
+          <details>
+            <summary>More filters</summary>
+            <div class="filters">{more}</div>
+          </details>
+        )}
       </form>
     </search>
   );

@@ -39,7 +39,7 @@ export function Page({ title, about, back, actions, still, children }: PageProps
         <div class="actions">
           {actions}
           {!still && (
-            <button type="button" aria-label="Refresh" title="Refresh" onClick={() => refresh()}>
+            <button type="button" class="refresh" aria-label="Refresh" title="Refresh" onClick={() => refresh()}>
               <Icon name="refresh" />
             </button>
           )}

@@ -52,7 +52,7 @@ export function SignIn({ resuming, problem, onProblem, onKey }: SignInProps) {
                   Use the development key
                 </button>
                 <p class="muted">
-                  It is the one that <code>belfry dev</code> printed. Or enter another:
+                  That is the key that <code>belfry dev</code> printed.
                 </p>
               </>
             )}

@@ -9,8 +9,12 @@ import { Empty, Paged } from "../ui/states.js";
 const typingPause = 200;
 
 export function Users({ params }: { params: Params }) {
-  const tenant = useTenant(params.tenant);
   const tenants = usePages("tenants", {}, (page) => page.tenants);
+  const usual = useTenant(undefined);
+  const { rows = [], next } = tenants.data ?? {};
+  // An app may name a tenant in every event without requiring it, and then its default one is of no use.
+  const usualIsUnused = rows.length > 0 && !next && !rows.includes(usual ?? "");
+  const tenant = params.tenant ?? (usualIsUnused ? undefined : usual);
   return (
     <Page title="Users" about="Find someone, and see what became of their notifications.">
       <div class="finder">

@@ -20,7 +20,7 @@ async function open(options: BrowserContextOptions, url = shop.url): Promise<Pag
     const stats = await shop.call<components["schemas"]["Stats"]>("GET", "stats");
     const minutes = stats.minutes.map(({ at }, minute) => ({
       at,
-      events: Math.round(900 + 400 * Math.sin(minute / 9) + ((minute * 7919) % 330)),
+      events: Math.round(900 + 400 * Math.sin(minute / 9) + ((minute ** 2 * 7919) % 330)),
       connections: Math.round(3100 + minute * 14 + 260 * Math.sin(minute / 6)),
     }));
     await route.fulfill({ json: { ...stats, minutes } });
@@ -34,8 +34,8 @@ const snap = (page: Page, fullPage = false) => page.screenshot({ animations: "di
 try {
   const views = Object.entries(viewsOf(await tellStory(shop))).filter(([name]) => wanted(name));
   for (const [size, viewport, columns, perSheet] of [
-    ["wide", { width: 1280, height: 760 }, 2, 6],
-    ["narrow", { width: 375, height: 760 }, 7, 7],
+    ["wide", { width: 1280, height: 760 }, 2, 8],
+    ["narrow", { width: 375, height: 760 }, 8, 8],
   ] as const) {
     for (const colorScheme of ["light", "dark"] as const) {
       const pictures = new Map<string, Buffer>();

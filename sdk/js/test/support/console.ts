@@ -1,5 +1,6 @@
 import type { Page } from "playwright-core";
 import { eventually } from "./eventually.js";
+import { longName } from "./shop.js";
 
 /** Resolves once a view is shown, and has read all that it asked for. */
 export async function settled(page: Page): Promise<void> {
@@ -43,5 +44,8 @@ export const viewsOf = (letter: string): Record<string, [address: string, button
   "dead-letter": [`dead-letter?id=${letter}`],
   correct: [`dead-letter?id=${letter}`, "Correct and replay"],
   compose: ["compose?tenant=acme&user=ana"],
+  "long-user": [`user?tenant=globex&user=${longName}`],
+  "long-events": ["events?tenant=globex"],
+  "no-events": ["events"],
   error: ["events?tenant=acme&status=lost"],
 });

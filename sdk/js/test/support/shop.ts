@@ -14,6 +14,8 @@ type Schemas = components["schemas"];
 /** `blog` is of another app. */
 export const keys = { all: apiKey, read: randomUUID(), publish: randomUUID(), blog: randomUUID() };
 
+export const longName = `user-${"0123456789".repeat(12)}`;
+
 export const inSeconds = (seconds: number) => new Date(Date.now() + seconds * 1000).toISOString();
 
 export type Shop = Awaited<ReturnType<typeof startShop>>;
@@ -116,7 +118,14 @@ export async function tellStory({ publish, call, deadLetter }: Shop): Promise<st
     users: ["ben", "chloe", "anand"],
   });
   await toAna("renewal-3", "plan.renews", "Your plan renews tomorrow", { deliver_at: inSeconds(86_400) });
-  await publish({ tenant: "globex", id: "welcome", title: "Welcome", users: ["dara"] });
+  await publish({
+    tenant: "globex",
+    id: "f".repeat(200),
+    type: "t".repeat(128),
+    title: "W".repeat(500),
+    users: [longName],
+  });
+  await publish({ tenant: "globex", title: "تم شحن طلبك", users: [longName] });
 
   const letter = await deadLetter(
     '{"type": "order.paid", "tenant": "acme", "user": "chloe", "title": "We have your payment"}',

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { href, type Params } from "../../address.js";
-import type { Query, Schemas } from "../../api.js";
+import type { Schemas } from "../../api.js";
 import { label } from "../../format.js";
-import { usePages } from "../../load.js";
+import { useGet, usePages } from "../../load.js";
 import { useTenant } from "../../session.js";
 import { Field, Filters, TenantField, TimeField } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
@@ -12,7 +12,21 @@ import { audienceOf, Status } from "./parts.js";
 
 const statuses: Schemas["EventStatus"][] = ["stored", "scheduled", "queued", "retracted"];
 
-const noTenant = <Empty title="Enter a tenant">Events are searched in one tenant at a time.</Empty>;
+/** A search covers one tenant, so one that finds nothing offers the others. */
+function OtherTenants({ view, params }: { view: string; params: Params }) {
+  const others = useGet("tenants", { limit: 12 }).data?.tenants.filter((name) => name !== params.tenant) ?? [];
+  if (!others.length) return null;
+  return (
+    <nav class="chips others" aria-label="Other tenants">
+      <span class="muted">Look in</span>
+      {others.map((tenant) => (
+        <a key={tenant} href={href(view, { ...params, tenant })}>
+          {tenant}
+        </a>
+      ))}
+    </nav>
+  );
+}
 
 export function Events({ params }: { params: Params }) {
   const tenant = useTenant(params.tenant);
@@ -46,7 +60,7 @@ export function Events({ params }: { params: Params }) {
           <TimeField label="From" name="since" />
           <TimeField label="Before" name="until" />
         </Filters>
-        {tenant ? <Results tenant={tenant} query={{ id, type, status, since, until }} empty={empty} /> : noTenant}
+        <Results view="events" params={{ tenant, id, type, status, since, until }} empty={empty} />
       </div>
     </Page>
   );
@@ -62,18 +76,37 @@ export function Scheduled({ params }: { params: Params }) {
           <TenantField />
           <Field label="Type" name="type" />
         </Filters>
-        {tenant ? (
-          <Results tenant={tenant} query={{ type: params.type, status: "scheduled" }} empty={empty} />
-        ) : (
-          noTenant
-        )}
+        <Results view="scheduled" params={{ tenant, type: params.type }} empty={empty} />
       </div>
     </Page>
   );
 }
 
-function Results({ tenant, query, empty }: { tenant: string; query: Query; empty: ComponentChildren }) {
-  const found = usePages("events/search", { tenant, ...query }, (page) => page.items);
+function Results({ view, params, empty }: { view: "events" | "scheduled"; params: Params; empty: ComponentChildren }) {
+  const others = <OtherTenants view={view} params={params} />;
+  if (!params.tenant)
+    return (
+      <>
+        <Empty title="Choose a tenant">Events are searched in one tenant at a time.</Empty>
+        {others}
+      </>
+    );
+  return (
+    <Found
+      query={view === "scheduled" ? { ...params, status: "scheduled" } : params}
+      empty={
+        <>
+          {empty}
+          {others}
+        </>
+      }
+    />
+  );
+}
+
+function Found({ query, empty }: { query: Params; empty: ComponentChildren }) {
+  const { tenant } = query;
+  const found = usePages("events/search", query, (page) => page.items);
   const state: Record<string, (event: Schemas["StoredEvent"]) => ComponentChildren> =
     query.status === "scheduled"
       ? { Due: ({ deliver_at }) => deliver_at && <Time at={deliver_at} /> }

@@ -86,20 +86,23 @@ function attempt({ via, at, outcome }: Schemas["ReachAttempt"]): Moment {
   return { name: `${channelNames[via] ?? via} ${words}`, tone, at };
 }
 
-/** An item's life in order. What has no recorded time, as its delivery, comes right after its storing. */
+/** An item's life in order. What has no recorded time, such as its delivery, stands as late as it can have been. */
 export function timelineOf(item: Item): Moment[] {
   const { stored_at, seen_at, read_at, clicked_at, removed_at, removed_reason } = item;
   const removed = removed_reason && removals[removed_reason];
-  const moments: (Moment | false | "" | undefined)[] = [
-    item.muted && { name: "Muted", tone: "warn" },
+  const receipts: (Moment | false)[] = [
     item.delivered && { name: "Delivered", tone: "good" },
     item.seen && { name: "Seen", tone: "good", at: seen_at },
     item.read && { name: "Read", tone: "good", at: read_at },
-    clicked_at && { name: "Clicked", tone: "good", at: clicked_at },
-    ...item.reach.map(attempt),
+    Boolean(clicked_at) && { name: "Clicked", tone: "good", at: clicked_at },
   ];
-  const time = ({ at = stored_at }: Moment) => Date.parse(at);
-  const between = moments.filter((moment) => typeof moment === "object").sort((a, b) => time(a) - time(b));
+  const reached = receipts.filter((moment) => moment !== false);
+  const time = (moment: Moment) => {
+    const at = moment.at ?? reached.slice(reached.indexOf(moment)).find((later) => later.at)?.at;
+    return at ? Date.parse(at) : Number.MAX_SAFE_INTEGER;
+  };
+  const between = [...item.reach.map(attempt), ...reached].sort((a, b) => time(a) - time(b));
+  if (item.muted) between.unshift({ name: "Muted", tone: "warn" });
   const end: Moment[] = item.removed
     ? [{ name: removed?.name ?? "Removed", tone: removed?.tone ?? "plain", at: removed_at }]
     : [];

@@ -25,11 +25,19 @@ export function History({ whose, params }: { whose: Whose; params: Params }) {
   );
   return (
     <>
-      <Filters view="user" params={params} submit="Look up">
-        <Field label="Event id" name="event" placeholder="Did they get it?" />
-        <Field label="Type" name="type" />
-        <TimeField label="From" name="since" />
-        <TimeField label="Before" name="until" />
+      <Filters
+        view="user"
+        params={params}
+        submit="Look up"
+        more={
+          <>
+            <Field label="Type" name="type" />
+            <TimeField label="From" name="since" />
+            <TimeField label="Before" name="until" />
+          </>
+        }
+      >
+        <Field label="Event id" name="event" placeholder="Did this user get it?" />
       </Filters>
       <Paged pages={history} empty={empty}>
         {(items) => (

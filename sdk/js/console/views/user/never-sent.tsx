@@ -81,9 +81,8 @@ function explain(event: Schemas["StoredEvent"], user: string, forgottenUntil?: s
     return never("The event was retracted before it reached this inbox, or was not meant for it.");
   if (!recipients && expires_at && Date.parse(expires_at) < Date.now())
     return never("The event reached nobody before it expired.");
-  const stored = `The event was stored for ${plural(recipients, "user")}.`;
-  const absent = topic
-    ? `This one was not a member of ${topic} then, or was in its “except”.`
-    : "This one was not among its recipients. An event to everyone leaves out its “except”, and those who have no inbox yet.";
-  return never(`${stored} ${absent} An erased user would look the same.`);
+  const absent = topic ? `was not a member of ${topic} then, or was left out` : "was not among them";
+  return never(
+    `The event was stored for ${plural(recipients, "user")}. This user ${absent}, or has been erased since.`,
+  );
 }
