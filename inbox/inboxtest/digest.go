@@ -17,6 +17,7 @@ import (
 var digestTests = []test{
 	{"a digest has every item that awaits one, due or not, and settles them", digestContents},
 	{"a user gets one digest in an interval, which counts from when it was sent", digestInterval},
+	{"a digest that is held for quiet hours keeps no urgent one waiting", digestHeld},
 	{"a failed digest keeps its id, becomes a letter without content, and is replayed", digestRetries},
 	{"every owed item is in one digest, whatever is published, read and restarted meanwhile", digestsUnderLoad},
 	{"state webhooks tell of real changes, a thousand events at a time", stateWebhooks},
@@ -85,6 +86,34 @@ func digestInterval(f *fixture) {
 	equal(f, "mail a day later", after(24*time.Hour), []string{"alice: a", "alice: c b", "alice: c b a"})
 	after(time.Hour)
 	equal(f, "tasks left", f.rows("belfry_tasks"), 0)
+}
+
+func digestHeld(f *fixture) {
+	var quiet atomic.Bool
+	mail := &channel{answer: func(context.Context, *inbox.Message) (result inbox.Result) {
+		if !quiet.Swap(true) {
+			result.Err = errors.New("451")
+		}
+		return result
+	}}
+	settings := routed(mail.route(inbox.ViaEmail))
+	settings.Policy = func(c inbox.Candidate) (verdict inbox.Verdict) {
+		if quiet.Load() && c.Category != "urgent" && c.Preferences.Version == 0 {
+			verdict.HeldUntil = c.Now.Add(time.Hour)
+		}
+		return verdict
+	}
+	f.start(f.store, settings)
+	for _, id := range []string{"evening", "night", "urgent"} {
+		f.publish(stepped(with(Event(id, "alice"), func(e *inbox.Event) { e.Category = id }), mailAfter(0)))
+		f.awaitIdle()
+	}
+	equal(f, "attempts in quiet hours", mail.sent(), []string{"alice: evening", "alice: urgent"})
+	_, err := f.store.PatchPreferences(f.ctx, alice, []byte(`{"time_zone":"UTC"}`), nil)
+	f.must(err)
+	f.awaitJobs()
+	equal(f, "mail after them", mail.sent(), []string{"alice: evening", "alice: night", "alice: urgent"})
+	equal(f, "history", f.outcomes("alice", 1), []string{"email failed", "email held", "email sent"})
 }
 
 func digestRetries(f *fixture) {

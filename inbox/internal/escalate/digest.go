@@ -172,6 +172,8 @@ func (c *digestChunk) queueBlocked(inboxes []int64) {
 		case open.Queue == tasks.Digests: // It was sent, and is due when the interval ends.
 		case open.Lease != 0:
 			until = soon
+		case open.Has(tasks.Held) && open.DueAt > now:
+			until = 0 // What the policy lets go in quiet hours does not wait for their end.
 		default:
 			until = min(max(until, soon), now+longestRetryPause.Microseconds())
 		}
