@@ -78,6 +78,7 @@ func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 			}
 		}
 		must(t, equal("the data", string(s.item(t, bob, "full").Data), payload))
+		s.expectSupportToFind(t)
 		s.expectMemory(t, revokedToken, erasedCursor)
 		s.expectChangesToWork(t, cursors[len(cursors)-1], letter)
 	})
