@@ -71,6 +71,7 @@ func fillStore(t testing.TB, events int) filledStore {
 	for _, statement := range []string{strings.ReplaceAll(supportFill, ":events", strconv.Itoa(events)), "VACUUM ANALYZE", "CHECKPOINT"} {
 		must(t, gateway.SQL(t.Context(), statement))
 	}
+	t.Logf("filled a store with %d events", events)
 	return filledStore{gateway, events}
 }
 

@@ -185,7 +185,7 @@ var pagedBy = map[string]string{
 	"history_stretch": "(inbox=? AND seq>? AND seq<?)", "entry_before": "(inbox=? AND seq<?)", "inboxes_from": "(name>? AND name<?)",
 	"first_event_between": "(name>? AND name<?)", "first_recipients": "(event=?)", "events_of_actor": "(actor=? AND <expr>>?)",
 	"events_waiting_for": "(<expr>=? AND <expr>>?)", "letters_listing_user": "(digest=? AND letter>?)", "letters_to_search": "(app=? AND <expr>>?)",
-	"topics_of": "(<expr>=? AND <expr>>?)",
+	"topics_of": "(<expr>=? AND <expr>>?)", "letters_of_app": "_open (<expr>=? AND <expr>>?)", "letters_of_tenant": "_open (<expr>=? AND <expr>>?)",
 }
 
 var tableScan = regexp.MustCompile(`^SCAN (belfry_|[ehklnoptuvx]\b|edited)`)

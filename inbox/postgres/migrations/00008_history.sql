@@ -41,8 +41,8 @@ $$;
 DO $$
 DECLARE invalid regclass;
 BEGIN
-    FOR invalid IN SELECT indexrelid FROM pg_index WHERE NOT indisvalid AND indexrelid::regclass::text ~ '_(newest|unsettled|ordered)$'
-        AND indrelid IN ('belfry_events'::regclass, 'belfry_recipients'::regclass, 'belfry_members'::regclass)
+    FOR invalid IN SELECT indexrelid FROM pg_index WHERE NOT indisvalid AND indexrelid::regclass::text ~ '_(newest|unsettled|open|ordered)$'
+        AND indrelid IN ('belfry_events'::regclass, 'belfry_recipients'::regclass, 'belfry_members'::regclass, 'belfry_dead_letters'::regclass)
     LOOP
         LOOP
             BEGIN
@@ -60,6 +60,10 @@ END $$;
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_newest ON belfry_events (belfry_tenant_of(name), created_at, (id + 0));
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_unsettled
     ON belfry_events ((belfry_tenant_of(name) || ''::bytea), (status || ''), created_at, (id + 0)) WHERE status || '' <> 'stored';
+
+-- Lists and counts of dead letters need not pass over those that were replayed. A count reads the index alone.
+CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_dead_letters_open ON belfry_dead_letters (('' || app), (id + 0)) INCLUDE (app) WHERE replayed_at = 0;
+CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_dead_letters_tenant_open ON belfry_dead_letters (('' || tenant), (id + 0)) WHERE replayed_at + 0 = 0;
 
 -- An export reads these in pages, so each makes way for one with an order.
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_actor_ordered ON belfry_events (actor, (id + 0)) WHERE actor IS NOT NULL;

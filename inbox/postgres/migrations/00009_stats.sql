@@ -25,5 +25,5 @@ BEGIN
     END LOOP;
 END $$;
 -- +goose StatementEnd
-CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_waiting ON belfry_events (('' || status), (name || ''))
+CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_waiting ON belfry_events (('' || status), (name || '')) INCLUDE (status, name, due_at)
     WHERE '' || status = 'scheduled' OR '' || status = 'queued';

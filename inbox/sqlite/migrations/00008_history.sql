@@ -15,6 +15,10 @@ CREATE INDEX belfry_events_unsettled ON belfry_events (
     substr(CAST(name AS BLOB), 1, instr(name, ':') + instr(substr(name, instr(name, ':') + 1), ':') + CAST(substr(name, instr(name, ':') + 1) AS INTEGER)),
     status, created_at) WHERE status <> 'stored';
 
+-- Lists and counts of dead letters need not pass over those that were replayed.
+CREATE INDEX belfry_dead_letters_open ON belfry_dead_letters ('' || app, id + 0) WHERE replayed_at = 0;
+CREATE INDEX belfry_dead_letters_tenant_open ON belfry_dead_letters ('' || tenant, id + 0) WHERE replayed_at + 0 = 0;
+
 -- An export reads these in pages, so they get an order.
 DROP INDEX belfry_events_actor;
 CREATE INDEX belfry_events_actor ON belfry_events (actor, id + 0) WHERE actor IS NOT NULL;

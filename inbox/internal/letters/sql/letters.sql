@@ -10,13 +10,13 @@ RETURNING id;
 INSERT INTO belfry_dead_letter_users (letter, digest) SELECT $1::bigint, r.digest FROM unnest($2::bytea[]) AS r (digest);
 
 -- name: letters_of_app
-SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE app = $1::text AND id + 0 > $2::bigint
+SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE '' || app = $1::text AND id + 0 > $2::bigint
     AND replayed_at = 0
 ORDER BY id + 0 LIMIT $3::bigint;
 
 -- name: letters_of_tenant
-SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE tenant = $1::text AND id + 0 > $2::bigint
-    AND replayed_at = 0
+SELECT id, coalesce(length(payload), 0) + coalesce(length(envelope), 0) FROM belfry_dead_letters WHERE '' || tenant = $1::text AND id + 0 > $2::bigint
+    AND replayed_at + 0 = 0
 ORDER BY id + 0 LIMIT $3::bigint;
 
 -- name: inexact_letters
@@ -63,7 +63,7 @@ DELETE FROM belfry_dead_letters WHERE id = ANY($1::bigint[]);
 DELETE FROM belfry_dead_letter_users WHERE letter + 0 = ANY($1::bigint[]);
 
 -- name: count_letters
-SELECT app, count(*) FROM belfry_dead_letters WHERE app > '' AND replayed_at = 0 GROUP BY app;
+SELECT '' || app, count(*) FROM belfry_dead_letters WHERE '' || app > '' AND replayed_at = 0 GROUP BY '' || app;
 
 -- name: lock_replayed_event
 SELECT id, status FROM belfry_events WHERE name = $1::text FOR UPDATE;

@@ -21,6 +21,4 @@ SELECT count(*), coalesce(min(due_at), $4::bigint) FROM (SELECT due_at FROM belf
     WHERE '' || status = 'queued' AND name || '' > $1::text AND name || '' < $2::text LIMIT $3::bigint) waiting;
 
 -- name: count_letters_of_app
--- Replayed letters stay in the index, so the inner limit bounds what is passed over.
-SELECT count(*) FROM (SELECT 1 FROM (SELECT replayed_at FROM belfry_dead_letters WHERE app = $1::text
-    ORDER BY id + 0 DESC LIMIT 10 * $2::bigint) newest WHERE replayed_at = 0 LIMIT $2::bigint) waiting;
+SELECT count(*) FROM (SELECT 1 FROM belfry_dead_letters WHERE '' || app = $1::text AND replayed_at = 0 LIMIT $2::bigint) waiting;
