@@ -16,6 +16,7 @@ var transferTests = []test{
 	{"an export goes on through pages of every kind", exportPages},
 	{"an import keeps times and state, escalates nothing and is safe to repeat", imports},
 	{"imported items replace and count, and age from their import", importedGroups},
+	{"an import does not replace an item that is newer", lateImports},
 }
 
 func (f *fixture) export(id identity.Inbox) (records []inbox.ExportRecord) {
@@ -165,4 +166,21 @@ func importedGroups(f *fixture) {
 	f.awaitJobs()
 	returned := f.newest("alice")
 	equal(f, "it returns from a snooze as news", !returned.Imported && returned.CreatedAt.After(longAgo), true)
+}
+
+func lateImports(f *fixture) {
+	on := func(day int, event *inbox.Event) *inbox.Event {
+		return imported(event, inbox.Import{CreatedAt: longAgo.AddDate(0, 0, day)})
+	}
+	f.publish(on(2, keyed("shipped", "order", "alice")), comment("live", "alice"))
+	f.publish(on(1, keyed("packed", "order", "alice", "bob")), on(1, comment("old", "alice")))
+	equal(f, "alice's items", f.shown("alice"), []string{"live, 2: 2 comments", "shipped, 0: title of shipped"})
+	equal(f, "bob's items", f.held(bob), []string{"packed"})
+	equal(f, "counts", f.head(alice).Counts, inbox.Counts{Unread: 2, Unseen: 2})
+	f.start(f.store, inbox.Background{})
+	f.eventually("the wipe", func() bool { return len(f.tablesWith("title of old")) == 0 })
+	equal(f, "history", story(f.history(alice, inbox.HistoryQuery{Limit: 2})),
+		[]string{"old test imported removed* replaced", "packed test titled imported removed* replaced"})
+	f.publish(on(3, keyed("arrived", "order", "alice")))
+	equal(f, "after a newer one", f.held(alice), []string{"arrived", "live"})
 }

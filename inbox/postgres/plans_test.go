@@ -55,7 +55,7 @@ var pagedBy = map[string]string{
 	"newest_events": "(created_at <= $3)", "newest_unsettled_events": "((status || ''::text) = $6) AND (created_at >= $2) AND (created_at <= $3)",
 	"history_stretch": "(seq < $2) AND (seq >= $3)", "entry_before": "(seq < $2)", "inboxes_from": "(name >= $1)",
 	"first_event_between": "(name > $1)", "first_recipients": "(event = $1)", "events_of_actor": "((id + 0) > $2)",
-	"events_waiting_for": "((event + 0) > $2)", "letters_listing_user": "(letter > $2)", "letters_to_search": "((id + 0) > $2)",
+	"events_waiting_for": "((event + 0) > $2)", "letters_listing_user": "(letter > $2)", "letters_to_search": "((app || ''::text) = $4) AND ((id + 0) > $2)",
 	"topics_of": "((topic || ''::text) > $2)", "letters_of_app": "((''::text || app) = $1) AND ((id + 0) > $2)",
 	"letters_of_tenant": "((''::text || tenant) = $1) AND ((id + 0) > $2)",
 }

@@ -184,7 +184,7 @@ var pagedBy = map[string]string{
 	"newest_events": "(<expr>=? AND created_at>? AND created_at<?)", "newest_unsettled_events": "(<expr>=? AND status=? AND created_at>? AND created_at<?)",
 	"history_stretch": "(inbox=? AND seq>? AND seq<?)", "entry_before": "(inbox=? AND seq<?)", "inboxes_from": "(name>? AND name<?)",
 	"first_event_between": "(name>? AND name<?)", "first_recipients": "(event=?)", "events_of_actor": "(actor=? AND <expr>>?)",
-	"events_waiting_for": "(<expr>=? AND <expr>>?)", "letters_listing_user": "(digest=? AND letter>?)", "letters_to_search": "(app=? AND <expr>>?)",
+	"events_waiting_for": "(<expr>=? AND <expr>>?)", "letters_listing_user": "(digest=? AND letter>?)", "letters_to_search": "_inexact (<expr>=? AND <expr>>?)",
 	"topics_of": "(<expr>=? AND <expr>>?)", "letters_of_app": "_open (<expr>=? AND <expr>>?)", "letters_of_tenant": "_open (<expr>=? AND <expr>>?)",
 }
 

@@ -20,3 +20,9 @@ func (e *Event) setImport(past *inbox.Import) {
 		e.itemDetails = details{createdAt: e.shownAt}.pack()
 	}
 }
+
+// predates reports whether the event is imported with a time before the one that a key's
+// holder shows. A line that is imported late must not take the place of newer news.
+func (e *Event) predates(holder ItemState) bool {
+	return e.shownAt != 0 && holder.Seq != 0 && e.shownAt < cmp.Or(unpackDetails(holder.details).createdAt, holder.Tag)
+}

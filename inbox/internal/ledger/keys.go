@@ -41,15 +41,17 @@ func (b *Book) Prepare(deliveries []Delivery) {
 func (b *Book) replace(h *Head, event *Event, holder *keyHolder) (added, timed bool) {
 	marks, old := event.marksIn(h), holder.item
 	joins := event.content.GroupTitle != "" && old.shelf == shelfUnread
-	if event.Rank.Compare(holder.rank) >= 0 {
-		holder.rank = event.Rank
-	} else if !event.immediate {
+	inTurn := event.Rank.Compare(holder.rank) >= 0
+	if !inTurn && !event.immediate || event.predates(old) {
 		// Had it come in its turn, the holder would have counted it.
-		if joins && marks == 0 && unpackDetails(old.details).count > 0 {
+		if joins && shelfOf(marks) == shelfUnread && unpackDetails(old.details).count > 0 {
 			holder.joined++
 		}
 		b.appendOvertaken(h, event)
 		return false, false
+	}
+	if inTurn {
+		holder.rank = event.Rank
 	}
 	var replaces int64
 	if b.Remove(h, old, inbox.RemovedReplaced) {
@@ -88,7 +90,11 @@ func (b *Book) appendOvertaken(h *Head, event *Event) {
 	h.appended = append(h.appended, inbox.Entry{
 		Position: at, Kind: inbox.EntryState, Action: inbox.ActionDelete, Selection: inbox.Selection{Seqs: []int64{at.Seq}},
 	})
-	b.items.Add(h.ID, at.Seq, at.Tag, event.ID, at.Seq, shelfNone, markReplaced, []byte(nil), []byte(nil))
+	b.items.Add(h.ID, at.Seq, at.Tag, event.ID, at.Seq, shelfNone, markReplaced|event.importMarks, []byte(nil), event.itemDetails)
+	if event.immediate {
+		// No broadcast's end will look for its holders.
+		b.MayBeUnheld(event.ID)
+	}
 }
 
 // saveHolders also shows the counts that late events have raised.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belfry-gateway/belfry/inbox/internal/ledger"
 	"github.com/belfry-gateway/belfry/inbox/internal/sqldb"
@@ -18,13 +19,12 @@ func (s Store) Tenants(ctx context.Context, app, after string, limit int) (tenan
 	limit = ledger.PageSize(limit)
 	err = s.Ledger.DB.Snapshot(ctx, "tenants", func(tx sqldb.Snapshot) error {
 		tenants, next = nil, ""
-		keys, err := tenantKeys(tx, identity.Tenant{App: app, Name: after}, limit+1)
+		keys, more, err := tenantKeys(tx, identity.Tenant{App: app, Name: after}, limit, time.Now().Add(s.Ledger.DB.Timeout/4))
 		if err != nil {
 			return err
 		}
-		if len(keys) > limit {
-			keys = keys[:limit]
-			next = ledger.TenantKeyed(keys[limit-1]).Name
+		if more {
+			next = ledger.TenantKeyed(keys[len(keys)-1]).Name
 		}
 		erased, err := sqldb.Column[string](tx, "erasures_among", keys)
 		for _, key := range keys {
@@ -38,22 +38,23 @@ func (s Store) Tenants(ctx context.Context, app, after string, limit int) (tenan
 	return tenants, next, err
 }
 
-// tenantKeys leaps from each tenant's first name to the next tenant's, so it reads
-// two rows for each, whatever they hold.
-func tenantKeys(tx sqldb.Snapshot, after identity.Tenant, limit int) (keys []string, err error) {
-	endOfApp := after.App + ";"
-	for len(keys) < limit {
+// tenantKeys leaps from each tenant's first name to the next tenant's, so it reads two rows
+// for each, whatever they hold. Each leap is a round trip, so a deadline may end the page early.
+func tenantKeys(tx sqldb.Snapshot, after identity.Tenant, limit int, deadline time.Time) (keys []string, more bool, err error) {
+	for endOfApp := after.App + ";"; ; {
 		_, endOfTenant := ledger.NamesOf(after)
 		var names []string
 		tx.Queue("inboxes_between", sqldb.IntoColumn(&names), endOfTenant, endOfApp, int64(1))
 		tx.Queue("first_event_between", sqldb.IntoColumn(&names), endOfTenant, endOfApp)
 		if err := tx.Flush(); err != nil || len(names) == 0 {
-			return keys, err
+			return keys, false, err
+		}
+		if len(keys) == limit || len(keys) > 0 && time.Now().After(deadline) {
+			return keys, true, nil
 		}
 		after, _ = ledger.SplitName(slices.Min(names))
 		keys = append(keys, after.Key())
 	}
-	return keys, nil
 }
 
 // Users implements inbox.Finder.

@@ -41,7 +41,7 @@ $$;
 DO $$
 DECLARE invalid regclass;
 BEGIN
-    FOR invalid IN SELECT indexrelid FROM pg_index WHERE NOT indisvalid AND indexrelid::regclass::text ~ '_(newest|unsettled|open|ordered)$'
+    FOR invalid IN SELECT indexrelid FROM pg_index WHERE NOT indisvalid AND indexrelid::regclass::text ~ '_(newest|unsettled|open|inexact|ordered)$'
         AND indrelid IN ('belfry_events'::regclass, 'belfry_recipients'::regclass, 'belfry_members'::regclass, 'belfry_dead_letters'::regclass)
     LOOP
         LOOP
@@ -64,6 +64,10 @@ CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_unsettled
 -- Lists and counts of dead letters need not pass over those that were replayed. A count reads the index alone.
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_dead_letters_open ON belfry_dead_letters (('' || app), (id + 0)) INCLUDE (app) WHERE replayed_at = 0;
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_dead_letters_tenant_open ON belfry_dead_letters (('' || tenant), (id + 0)) WHERE replayed_at + 0 = 0;
+
+-- An export searches the text of these alone.
+CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_dead_letters_inexact ON belfry_dead_letters ((app || ''), (id + 0))
+    WHERE exact + 0 = 0 AND coalesce(length(job), 0) = 0;
 
 -- An export reads these in pages, so each makes way for one with an order.
 CREATE INDEX CONCURRENTLY IF NOT EXISTS belfry_events_actor_ordered ON belfry_events (actor, (id + 0)) WHERE actor IS NOT NULL;

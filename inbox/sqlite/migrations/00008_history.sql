@@ -19,6 +19,10 @@ CREATE INDEX belfry_events_unsettled ON belfry_events (
 CREATE INDEX belfry_dead_letters_open ON belfry_dead_letters ('' || app, id + 0) WHERE replayed_at = 0;
 CREATE INDEX belfry_dead_letters_tenant_open ON belfry_dead_letters ('' || tenant, id + 0) WHERE replayed_at + 0 = 0;
 
+-- An export searches the text of these alone.
+CREATE INDEX belfry_dead_letters_inexact ON belfry_dead_letters (app || '', id + 0)
+    WHERE exact + 0 = 0 AND coalesce(length(job), 0) = 0;
+
 -- An export reads these in pages, so they get an order.
 DROP INDEX belfry_events_actor;
 CREATE INDEX belfry_events_actor ON belfry_events (actor, id + 0) WHERE actor IS NOT NULL;

@@ -54,7 +54,7 @@ WHERE belfry_entries.inbox = ANY(ARRAY[r.inbox]) AND belfry_entries.seq = r.seq;
 
 -- name: key_holders
 SELECT r.name, r.digest, coalesce(k.due_at, 0), coalesce(k.created_at, 0),
-    coalesce(h.id, 0), coalesce(k.seq, 0), 0, coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category, e.details
+    coalesce(h.id, 0), coalesce(k.seq, 0), coalesce(e.tag, 0), coalesce(e.event, 0), coalesce(e.shelf, 0), coalesce(e.marks, 0), e.category, e.details
 FROM unnest($1::text[], $2::bytea[]) AS r (name, digest)
 LEFT JOIN belfry_heads h ON h.name = r.name
 LEFT JOIN belfry_keys k ON k.inbox = ANY(ARRAY[CASE WHEN r.digest IS NOT NULL THEN h.id END]) AND k.digest = CASE WHEN h.id > 0 THEN r.digest END

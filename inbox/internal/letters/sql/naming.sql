@@ -8,7 +8,8 @@ SELECT u.letter, coalesce((SELECT coalesce(length(l.payload), 0) + coalesce(leng
 FROM belfry_dead_letter_users u WHERE u.digest = $1::bytea AND u.letter > $2::bigint ORDER BY u.letter LIMIT $3::bigint;
 
 -- name: letters_to_search
--- The last column says that the letter may name a user whom it does not list.
-SELECT l.id, coalesce(length(l.payload), 0) + coalesce(length(l.envelope), 0), l.exact = 0 AND coalesce(length(l.job), 0) = 0
-    AND (SELECT 1 FROM belfry_dead_letter_users u WHERE u.digest = $1::bytea AND u.letter = l.id) IS NULL
-FROM belfry_dead_letters l WHERE l.app = $4::text AND l.id + 0 > $2::bigint ORDER BY l.id + 0 LIMIT $3::bigint;
+-- The last column says that the letter does not list the user.
+SELECT l.id, coalesce(length(l.payload), 0) + coalesce(length(l.envelope), 0),
+    (SELECT 1 FROM belfry_dead_letter_users u WHERE u.digest = $1::bytea AND u.letter = l.id) IS NULL
+FROM belfry_dead_letters l WHERE l.app || '' = $4::text AND l.id + 0 > $2::bigint AND l.exact + 0 = 0 AND coalesce(length(l.job), 0) = 0
+ORDER BY l.id + 0 LIMIT $3::bigint;
