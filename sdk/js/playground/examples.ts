@@ -84,7 +84,7 @@ export const examples = {
     },
   },
   "E-mail": {
-    note: "What is still unread after five seconds goes into one message. It is kept in the Mailbox, and never sent.",
+    note: "What is still unread after five seconds goes into one message, which the Mailbox keeps. The next waits for BELFRY_DIGEST_INTERVAL, by default 15 minutes.",
     fields: {
       type: "invoice.overdue",
       title: "Invoice 2041 is overdue",

@@ -33,6 +33,10 @@ test("fields that the form hides are not sent", () => {
   assert.deepEqual(eventWith({ audience: "everyone", topic: "p" }), { type: "t", everyone: true });
 });
 
+test("an event can do without its category's steps", () => {
+  assert.deepEqual([eventWith({}).escalate, eventWith({ withoutSteps: "none" }).escalate], [undefined, []]);
+});
+
 test("what is missing or is not JSON is named", () => {
   assert.throws(() => requireComplete(draftWith({ users: " , " })), { field: "users" });
   assert.throws(() => requireComplete(draftWith({ audience: "topic" })), { field: "topic" });

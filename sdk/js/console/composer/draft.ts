@@ -26,6 +26,8 @@ export const blankDraft = {
   expiresAt: "",
   occurredAt: "",
   steps: [] as (typeof blankStep)[],
+  /** What applies without a step: the category's steps, or "none". */
+  withoutSteps: "",
   data: "",
   schemaVersion: "",
   id: "",

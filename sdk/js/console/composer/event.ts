@@ -56,7 +56,7 @@ function durableFields(draft: Draft, now: number): object {
     key: draft.key,
     group_title: draft.groupTitle,
     deliver_at: timeOf(draft.deliverAt, now),
-    escalate: listOf(steps),
+    escalate: listOf(steps) ?? (draft.withoutSteps ? [] : undefined),
   };
 }
 

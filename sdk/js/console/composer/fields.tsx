@@ -6,7 +6,8 @@ const deliveries = { durable: "Durable: stored", live: "Live: open tabs only" };
 const styles = { "": "Plain", primary: "Primary", danger: "Danger" };
 const channels = { push: "Push", email: "E-mail", webhook: "Webhook" };
 const receipts = { "": "Read", seen: "Seen", delivered: "Delivered" };
-const digests = { "": "The channel's default", true: "Yes", false: "No" };
+const digests = { "": "Default", true: "Yes", false: "No" };
+const fallbacks = { "": "As the category says", none: "Do not escalate" };
 
 interface FieldsProps {
   draft: Draft;
@@ -93,7 +94,8 @@ export function Fields({ draft, onChange, invalid, fixedTenant }: FieldsProps) {
         <Text label="Occurred at" hint="Now" {...bind("occurredAt")} />
       </Section>
       {durable && (
-        <Section heading="Escalation" used={used("steps")} note="Without a step, the category's own steps apply.">
+        <Section heading="Escalation" used={used("steps", "withoutSteps")}>
+          {draft.steps.length === 0 && <Choice label="Without a step" options={fallbacks} {...bind("withoutSteps")} />}
           <List
             noun="Step"
             most={4}
