@@ -27,6 +27,8 @@ afterEach(async () => {
   await firefox.closeOtherTabs();
   await visit();
   await firefox.evaluate("client.disablePush()");
+  // The visit's own check of the subscription may still be under way.
+  await firefox.evaluate(`navigator.locks.request("belfry-push", () => {})`);
   await eventually(() => service.channels.size, 0);
   await expectShown();
   service.answers.length = 0;

@@ -31,6 +31,8 @@ const pushPrefs = (serverUrl: string) => ({
   // Firefox draws each notification in a window of its own, which stays until it is closed.
   "alerts.useSystemBackend": false,
   "alerts.disableSlidingEffect": true,
+  // Under automation, Firefox would only pretend to bring a tab to the front.
+  "focusmanager.testmode": false,
 });
 
 /** Sends commands, each as its length, a colon and `[0, id, name, parameters]`. */
