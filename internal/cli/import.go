@@ -99,7 +99,7 @@ func (r *importer) eraseBar() {
 func (r *importer) readAll(ctx context.Context, input io.Reader) error {
 	var batch []*record
 	size := 0
-	for next, err := range records(input) {
+	for next, err := range records(input, maxLineBytes) {
 		if err != nil {
 			return errors.Join(r.finish(ctx, batch), err)
 		}

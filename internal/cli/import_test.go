@@ -14,10 +14,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+const testLineBytes = 100_000
+
 // describe writes each record as its line and its event, or ! if it has none.
 func describe(input io.Reader) string {
 	var parts []string
-	for each, err := range records(input) {
+	for each, err := range records(input, testLineBytes) {
 		switch {
 		case err != nil:
 			parts = append(parts, err.Error())
@@ -57,11 +59,11 @@ func TestImportReadsFilesAsToolsWriteThem(t *testing.T) {
 			}
 		}
 	}
-	long := `{"a":"` + strings.Repeat("x", 2*maxLineBytes+1) + `"}`
+	long := `{"a":"` + strings.Repeat("x", 3*testLineBytes) + `"}`
 	if got := describe(strings.NewReader(a + "\r\n" + long + "\r\n" + b)); got != "1"+a+" 2! 3"+b {
 		t.Errorf("around a long line: got %.100s", got)
 	}
-	if got := describe(strings.NewReader("[" + long + "]")); !strings.HasSuffix(got, errLineTooLong.Error()) {
+	if got := describe(strings.NewReader("[" + long + "]")); !strings.HasSuffix(got, "read: it is longer than 100000 bytes") {
 		t.Errorf("a long element: got %.100s", got)
 	}
 }
@@ -72,7 +74,7 @@ func FuzzImportRecords(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		last := 1
-		for each, err := range records(strings.NewReader(input)) {
+		for each, err := range records(strings.NewReader(input), testLineBytes) {
 			if err == nil && (each.line < last || each.err == nil && !json.Valid(each.event)) {
 				t.Fatalf("after line %d: %+v", last, each)
 			}
