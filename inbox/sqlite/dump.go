@@ -64,7 +64,7 @@ func (d *dump) Rows(ctx context.Context, table sqldb.Table) iter.Seq2[[]any, err
 
 func (d *dump) query(ctx context.Context, statement string) iter.Seq2[[]any, error] {
 	return func(yield func([]any, error) bool) {
-		rows, err := d.store.db.readers.DB.QueryContext(ctx, statement)
+		rows, err := d.store.db.readers.QueryContext(ctx, statement)
 		if err != nil {
 			yield(nil, err)
 			return
