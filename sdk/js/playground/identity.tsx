@@ -50,7 +50,7 @@ export function IdentityForm({ problem, onType, follow }: FormProps) {
     name,
     defaultValue: firstIdentity[name],
     required: true,
-    onInput: ({ currentTarget }: { currentTarget: HTMLInputElement }) => onType({ [name]: currentTarget.value }),
+    onInput: ({ currentTarget }: { currentTarget: HTMLInputElement }) => onType({ [name]: currentTarget.value.trim() }),
   });
   return (
     <form class="identity" noValidate onChange={apply} onSubmit={apply}>

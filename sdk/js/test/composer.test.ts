@@ -13,6 +13,14 @@ test("any one user survives the Users field", () => {
   for (const user of ["ana", "Lima, Ana", " ana ", "[7]", 'a"b']) assert.deepEqual(readUsers(writeUser(user)), [user]);
 });
 
+test("space around a pasted name is no part of it", () => {
+  assert.deepEqual(eventWith({ tenant: "acme ", type: " t", users: " ana\n" }), {
+    type: "t",
+    tenant: "acme",
+    users: ["ana"],
+  });
+});
+
 test("a time may be a distance from now, and anything else goes to the gateway as typed", () => {
   for (const [typed, sent] of Object.entries({
     "90s": "2030-01-07T09:01:30.000Z",

@@ -97,15 +97,19 @@ describe("in the playground", { concurrency: 2 }, () => {
     await publish.dblclick();
     await expectResult(/201 stored/);
     await unfold(page, "Payload");
-    await field(page, "Data").fill("{");
+    await field(page, "Data").fill("$(id)");
     await publish.click();
     await expectResult(/Data is not JSON/);
+    assert.doesNotMatch(await curlOf(page).innerText(), /\$\(id\)/);
 
     await field(page, "Data").fill("");
     await field(page, "Title").fill("unanswered");
     await page.route("**/v1/events", (call) => call.fetch().then(() => call.abort()), { times: 1 });
     await publish.click();
     await expectResult(/did not answer/);
+    await page.route("**/v1/events", (call) => call.fulfill({ status: 429, body: "Slow down" }), { times: 1 });
+    await publish.click();
+    await expectResult(/429/);
     await publish.click();
     await expectResult(/201 stored earlier/);
 

@@ -126,6 +126,19 @@ test("logging out ends the subscription, also once the token is refused", async 
   await eventually(subscriptionsOf, []);
 });
 
+test("a log-out that was cut short is finished by the next push, which is not shown", async () => {
+  await enable();
+  await firefox.evaluate(`{
+    PushSubscription.prototype.unsubscribe = () => Promise.reject(new Error("cut short"));
+    await new Belfry({ url: "${gateway.url}", getToken: () => "" }).disablePush().catch(() => {});
+  }`);
+  await leave();
+  assert.equal(service.channels.size, 1);
+  await push({ title: "private" });
+  await eventually(() => service.channels.size, 0);
+  assert.deepEqual([service.answers, await firefox.notifications()], [[201], []]);
+});
+
 test("the user's other tenants join the subscription, and another user's visit ends it", async () => {
   await enable();
   await visit(user, "acme");

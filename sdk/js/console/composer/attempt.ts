@@ -69,7 +69,7 @@ function publishedIn(reply: Reply, tenant: string): Published {
   let detail = recipients === undefined ? "" : ` for ${recipients} ${recipients === 1 ? "user" : "users"}`;
   if (replayed) detail = " earlier: this id is known, so nothing new was sent";
   if (status === "retracted") detail = ": nothing was stored, so give it another id";
-  return { id, tenant: tenant || "default", summary: `${reply.status} ${status}${detail}` };
+  return { id, tenant, summary: `${reply.status} ${status}${detail}` };
 }
 
 /** Gives each attempt its own outcome. One that was left in doubt is repeated with the same id and times. */
@@ -80,12 +80,15 @@ export function useAttempts({ publish, confirm, onPublished }: Publisher) {
   async function send(draft: Draft, attempt: Attempt): Promise<Outcome | undefined> {
     requireComplete(draft);
     attempt.body ??= eventJson({ ...draft, id: draft.id.trim() || newId() }, Date.now());
-    const question = `Send this to everyone in the tenant “${draft.tenant || "default"}”?`;
+    const tenant = draft.tenant.trim() || "default";
+    const question = `Send this to everyone in the tenant “${tenant}”?`;
     if (draft.audience === "everyone" && confirm && !(await confirm(question))) return undefined;
+    const doubtedBefore = attempt.inDoubt;
     attempt.inDoubt = true;
     const reply = await publish(attempt.body);
-    attempt.inDoubt = reply.status >= 500;
-    const published = publishedIn(reply, draft.tenant);
+    // A refusal says nothing of an earlier try.
+    attempt.inDoubt = reply.status >= 500 || (doubtedBefore && reply.status >= 300);
+    const published = publishedIn(reply, tenant);
     onPublished?.(published, draft);
     return { state: "published", ...published };
   }

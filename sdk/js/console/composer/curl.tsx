@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Draft } from "./draft.js";
-import { eventJson } from "./event.js";
+import { type DraftError, eventJson } from "./event.js";
 
 const shellWord = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -46,8 +46,8 @@ export function Curl({ gateway, draft, apiKey }: { gateway: string; draft: Draft
     try {
       return curlCommand(gateway, eventJson(draft, Date.now()), apiKey);
     } catch (error) {
-      // The parser's message may quote lines of the draft, which a shell must not run.
-      return `# ${(error as Error).message.replace(/\s+/g, " ")}`;
+      // The parser's message quotes the draft, which a shell must not be given to run.
+      return `# The field ${(error as DraftError).field} is not JSON yet.`;
     }
   };
   return <Snippet heading="The same with curl" text={text} />;

@@ -66,7 +66,7 @@ export function eventJson(draft: Draft, now: number): string {
   const event = filled({
     id: draft.id.trim(),
     type: draft.type.trim(),
-    tenant: draft.tenant,
+    tenant: draft.tenant.trim(),
     ...audienceOf(draft),
     title: draft.title,
     body: draft.body,

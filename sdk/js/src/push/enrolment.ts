@@ -3,10 +3,11 @@
 
 /** For whom this browser has push on. */
 export interface Enrolment {
-  /** Where the worker records a click. It also tells one gateway from another. */
+  /** Where the worker records a click. */
   clickUrl: string;
   /** Of the worker that has the subscription. */
   scope: string;
+  /** Empty while the subscription is being ended. If the page leaves first, the next visit or push finishes that. */
   user: string;
 }
 

@@ -14,8 +14,6 @@ interface Owner {
 
 const owners = new WeakMap<Gateway, Owner>();
 
-const clickUrlOf = (gateway: Gateway) => `${gateway.url("push/click", { tenant: "", user: "" })}`;
-
 const supported = () => globalThis.PushManager && navigator.serviceWorker;
 
 /** The first look at a user ends the subscription that another has left behind in this browser. */
@@ -26,10 +24,10 @@ async function ownerOf(gateway: Gateway): Promise<Owner> {
   return owner;
 }
 
-/** The enrolment, if it is of this client's gateway and user, in whichever tenant. */
+/** The enrolment, if it is of this client's user, in whichever tenant. */
 async function enrolmentFor(gateway: Gateway): Promise<Enrolment | undefined> {
   const enrolment = await readEnrolment();
-  if (enrolment?.clickUrl === clickUrlOf(gateway) && enrolment.user === (await ownerOf(gateway)).user) return enrolment;
+  if (enrolment && enrolment.user === (await ownerOf(gateway)).user) return enrolment;
 }
 
 const findWorker = async (test: (registration: ServiceWorkerRegistration) => boolean) =>
@@ -72,7 +70,7 @@ export function heal(gateway: Gateway): Promise<unknown> {
       return subscribe();
     });
     // Logging out does not wait for the lock.
-    if (!(await readEnrolment())) return end(gateway, subscription);
+    if (!(await readEnrolment())?.user) return end(gateway, subscription);
     const owner = await ownerOf(gateway);
     if (owner.endpoint !== subscription.endpoint)
       await gateway.call(gateway.url("push/subscriptions"), "", subscription);
@@ -88,7 +86,7 @@ export async function enable(gateway: Gateway, script = "/belfry-worker.js"): Pr
   const { user } = await ownerOf(gateway);
   const isNew = (await enrolmentFor(gateway))?.scope !== scope;
   if (isNew) await disable(gateway);
-  await writeEnrolment({ clickUrl: clickUrlOf(gateway), scope, user });
+  await writeEnrolment({ clickUrl: gateway.url("push/click", { tenant: "", user: "" }).href, scope, user });
   await heal(gateway).catch(async (error) => {
     if (isNew) await disable(gateway);
     throw error;
@@ -98,9 +96,10 @@ export async function enable(gateway: Gateway, script = "/belfry-worker.js"): Pr
 export async function disable(gateway: Gateway): Promise<void> {
   const enrolment = supported() && (await readEnrolment());
   if (!enrolment) return;
+  await writeEnrolment({ ...enrolment, user: "" });
   const registration = await findWorker((registration) => registration.scope === enrolment.scope);
-  await writeEnrolment();
   await end(gateway, await registration?.pushManager.getSubscription());
+  await writeEnrolment();
   // They are not for the next person at this browser to read.
   for (const shown of (await registration?.getNotifications()) ?? []) if (shown.data?.belfry) shown.close();
 }

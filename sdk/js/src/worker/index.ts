@@ -15,6 +15,8 @@ interface Message {
   timestamp: number;
   /** The token that records a click. */
   click?: string;
+  /** Its `public_url`, if it has one. */
+  gateway?: string;
 }
 
 const worker = globalThis as unknown as WorkerScope;
@@ -40,6 +42,10 @@ function messageIn(text = ""): Message | undefined {
 }
 
 async function show(arrived: Message): Promise<void> {
+  // The user has logged out, but the page left before it could end the subscription.
+  if ((await readEnrolment().catch(() => undefined))?.user === "") {
+    return void (await (await worker.registration.pushManager.getSubscription())?.unsubscribe());
+  }
   const [shown] = await worker.registration.getNotifications({ tag: arrived.tag }).catch(() => []);
   const earlier: Message | undefined = shown?.data?.belfry;
   // A repeat, or one that was overtaken on its way, alerts nobody. But a browser wants a notification for each push.
@@ -72,10 +78,14 @@ async function open(url: string | undefined): Promise<void> {
   await (tab ? tab.focus() : worker.clients.openWindow(url ?? "/"));
 }
 
-async function recordClick(token: string | undefined): Promise<void> {
-  const enrolment = await readEnrolment();
-  // The body goes as plain text, which needs no preflight.
-  if (token && enrolment) await fetch(enrolment.clickUrl, { method: "POST", body: JSON.stringify({ token }) });
+/** A subscription that a backend brought over has no enrolment, and an enrolment's address may be out of date. */
+async function recordClick({ click: token, gateway }: Message): Promise<void> {
+  const addresses = [(await readEnrolment())?.clickUrl, gateway && `${gateway.replace(/\/$/, "")}/v1/push/click`];
+  for (const address of addresses) {
+    // The body goes as plain text, which needs no preflight.
+    const sent = token && address && fetch(address, { method: "POST", body: JSON.stringify({ token }) });
+    if (sent && (await sent.catch(() => undefined))?.ok) return;
+  }
 }
 
 // Elsewhere, as during server rendering, importing this does nothing.
@@ -89,6 +99,6 @@ if (worker.registration) {
     if (!message) return;
     event.notification.close();
     event.waitUntil(open(webAddress(message.url)));
-    event.waitUntil(recordClick(message.click));
+    event.waitUntil(recordClick(message));
   });
 }
