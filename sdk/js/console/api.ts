@@ -67,7 +67,7 @@ export class Api {
       if (reply.status === 401 && errorIn(answer.text)?.reason === "api_key_invalid") this.#onKeyRefused?.();
       return answer;
     } catch (cause) {
-      const doubt = method === "GET" ? "" : " The change may have been made, and is safe to repeat.";
+      const doubt = method === "GET" ? "" : " The change may have been made all the same.";
       throw new Error(`The gateway did not answer.${doubt}`, { cause });
     }
   }

@@ -112,6 +112,8 @@ test("finds a user, and tells apart each reason why she did not get an event", a
   await page.route("**/v1/users/history?*", (route) => route.fulfill({ json: pruned }));
   await press(page, "Refresh");
   await expectText(page, ".callout strong", ["No longer known"]);
+  await show(page, "user?tenant=acme&user=ana&event=pruned-with-its-item");
+  await expectText(page, ".callout strong", ["Never sent, or no longer known"]);
 
   await follow(page, "Inbox");
   await expectText(page, ".rows h3", ["Your order has shipped", "20% off boots this weekend"]);
@@ -208,6 +210,16 @@ test("moves a schedule, and cancels it only after asking", async (t) => {
   await expectToast(page, "The schedule was cancelled.");
   assert.equal(await statusOf("later"), "retracted");
   await expectText(page, "h1:focus", ["later"]);
+
+  // This one falls due while its page is open.
+  await shop.publish({ id: "due", users: ["finn"], deliver_at: inSeconds(3600) });
+  await show(page, "event?tenant=acme&id=due");
+  await shop.call("PATCH", "events?tenant=acme&id=due", { deliver_at: inSeconds(-1) });
+  await eventually(() => statusOf("due"), "stored");
+  await press(page, "Cancel the schedule");
+  await confirm(page, "Cancel the schedule");
+  await expectMatch(page, "dialog", /^Retract due\?.*too late to cancel/s);
+  assert.equal(await statusOf("due"), "stored");
 });
 
 test("shows users' text as text and numbers with their digits, and edits only what was changed", async (t) => {

@@ -67,7 +67,10 @@ function Figures({ minutes, connections, backlogs, dead_letters }: Schemas["Stat
       <Figure name="Open connections" value={number(websocket + sse + poll)}>
         {number(websocket)} WebSocket, {number(sse)} SSE, {number(poll)} poll
       </Figure>
-      <Figure name="Scheduled events" value={capped(backlogs.find(({ name }) => name === "scheduled")?.waiting ?? 0)}>
+      <Figure
+        name="Scheduled, in all tenants"
+        value={capped(backlogs.find(({ name }) => name === "scheduled")?.waiting ?? 0)}
+      >
         <a href={href("scheduled")}>See the schedule</a>
       </Figure>
       <Figure

@@ -84,8 +84,13 @@ export function Reschedule({ which, due }: { which: Which; due?: string }) {
 }
 
 export function Retract({ which, scheduled, recipients }: { which: Which; scheduled: boolean; recipients: number }) {
-  const { api } = useSession();
+  const { api, refresh } = useSession();
   async function retract() {
+    // The page may be older than the delivery, and retracting is more than was agreed to.
+    if (scheduled && !["scheduled", "retracted"].includes((await api.get("events", which)).status)) {
+      refresh();
+      throw new Error("It is too late to cancel: the delivery has begun. You can still retract the event.");
+    }
     await api.send("DELETE", "events", { query: which });
     return scheduled ? "The schedule was cancelled." : "The event was retracted.";
   }

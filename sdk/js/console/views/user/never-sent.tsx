@@ -22,12 +22,15 @@ export function NeverSent({ whose: { tenant, user }, id, forgottenUntil }: Never
       {({ items: [event] }) => {
         if (!event) {
           return (
-            <Callout tone="warn" title={`Never sent to ${user}`}>
+            <Callout tone="warn" title={forgottenUntil ? "Never sent, or no longer known" : `Never sent to ${user}`}>
               <p>
                 The tenant {tenant} has no event <code>{id}</code>. Check the id and the tenant, and whether it became a{" "}
                 <a href={href("dead-letters")}>dead letter</a>.
               </p>
-              <p>A live event would look the same, as would one that was erased or is older than the retention.</p>
+              <p>A live event would look the same, as would one that was erased.</p>
+              {forgottenUntil && (
+                <p>So would one from up to {timeOf(forgottenUntil)}, which retention may have removed.</p>
+              )}
             </Callout>
           );
         }
