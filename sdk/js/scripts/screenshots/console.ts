@@ -56,7 +56,7 @@ try {
     }
   }
   if (wanted("readme")) {
-    const page = await open({ viewport: { width: 1320, height: 866 }, deviceScaleFactor: 1.25 });
+    const page = await open({ viewport: { width: 1320, height: 858 }, deviceScaleFactor: 1.25 });
     await signIn(page, keys.all);
     await show(page, "user?tenant=acme&user=ana");
     await writeFile(new URL("../../../../docs/images/console.png", import.meta.url), await snap(page));
