@@ -179,8 +179,8 @@ func (r *importer) try(ctx context.Context, pending []*record) (left []*record, 
 		switch refusal, refused := errors.AsType[*belfry.Error](result.Err); {
 		case refused && refusal.Temporary():
 			left, err = append(left, pending[i]), refusal
-		case refused:
-			pending[i].err = refusal
+		case result.Err != nil:
+			pending[i].err = result.Err
 		case result.Replayed || result.Status == belfry.StatusRetracted:
 			r.known++
 		default:

@@ -47,8 +47,9 @@ func TestImportTellsEachEventsFate(t *testing.T) {
 	if want := `POST /prefix/v1/events/import [{"read":true,"type":"t","users":["1"]},{"type":"u","users":["2"]}]`; gateway.requests[0] != want {
 		t.Errorf("sent %s", gateway.requests[0])
 	}
-	if _, err := client.ImportJSON(t.Context(), []json.RawMessage{[]byte(`{}`), []byte(`{},{}`)}); err == nil || len(gateway.requests) != 1 {
-		t.Errorf("broken JSON: got %v after %d requests", err, len(gateway.requests))
+	got, err = client.ImportJSON(t.Context(), []json.RawMessage{[]byte(`{},{}`), []byte(`1`), []byte(`2`)})
+	if err != nil || got[0].Err == nil || got[1].ID != "a" || !strings.HasSuffix(gateway.requests[1], " [1,2]") {
+		t.Errorf("beside broken JSON: got %+v, %v from %s", got, err, gateway.requests[1])
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/belfry-gateway/belfry/sdk/go/internal/api"
@@ -27,28 +27,32 @@ type (
 // One bad event stops no other, so look at each result's Err; those events are
 // not retried. If the whole call fails, there are no results.
 func (c *Client) Import(ctx context.Context, events []ImportedEvent) ([]BatchResult, error) {
-	encoded := make([]json.RawMessage, len(events))
-	for i, event := range events {
-		var err error
-		if encoded[i], err = encode(event); err != nil {
-			return nil, fmt.Errorf("event %d: %w", i, err)
-		}
-	}
-	return c.ImportJSON(ctx, encoded)
+	return c.importEach(ctx, len(events), func(i int) ([]byte, error) { return encode(events[i]) })
 }
 
 // ImportJSON is Import for events that are JSON already. They are sent as they are.
 func (c *Client) ImportJSON(ctx context.Context, events []json.RawMessage) ([]BatchResult, error) {
-	if len(events) == 0 {
-		return nil, nil
+	return c.importEach(ctx, len(events), func(i int) ([]byte, error) {
+		// Broken JSON would run into its neighbours.
+		if !json.Valid(events[i]) {
+			return nil, errors.New("the event is not valid JSON")
+		}
+		return events[i], nil
+	})
+}
+
+// importEach sends the events that can be encoded, and gives the others their error.
+func (c *Client) importEach(ctx context.Context, count int, encoded func(i int) ([]byte, error)) ([]BatchResult, error) {
+	results, body := make([]BatchResult, count), []byte{'['}
+	var sent []*BatchResult
+	for i := range results {
+		var event []byte
+		if event, results[i].Err = encoded(i); results[i].Err == nil {
+			body, sent = append(append(body, event...), ','), append(sent, &results[i])
+		}
 	}
-	// Broken JSON would run into its neighbours.
-	if i := slices.IndexFunc(events, func(event json.RawMessage) bool { return !json.Valid(event) }); i >= 0 {
-		return nil, fmt.Errorf("event %d is not valid JSON", i)
-	}
-	body := []byte{'['}
-	for _, event := range events {
-		body = append(append(body, event...), ',')
+	if len(sent) == 0 {
+		return results, nil
 	}
 	body[len(body)-1] = ']'
 
@@ -60,17 +64,16 @@ func (c *Client) ImportJSON(ctx context.Context, events []json.RawMessage) ([]Ba
 	if err != nil {
 		return nil, err
 	}
-	if len(reply.Results) != len(events) {
-		return nil, fmt.Errorf("the gateway gave %d results for %d events", len(reply.Results), len(events))
+	if len(reply.Results) != len(sent) {
+		return nil, fmt.Errorf("the gateway gave %d results for %d events", len(reply.Results), len(sent))
 	}
-	results := make([]BatchResult, len(events))
 	for i, result := range reply.Results {
-		results[i].PublishResult = PublishResult{ID: result.ID, Status: result.Status, Recipients: result.Recipients, Replayed: result.Replayed}
+		sent[i].PublishResult = PublishResult{ID: result.ID, Status: result.Status, Recipients: result.Recipients, Replayed: result.Replayed}
 		if result.Error.Code == "" {
 			continue
 		}
 		refusal := newError(result.Error)
-		if results[i].Err = refusal; refusal.Temporary() {
+		if sent[i].Err = refusal; refusal.Temporary() {
 			refusal.RetryAfter = readRetryAfter(header)
 		}
 	}

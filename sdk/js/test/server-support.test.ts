@@ -29,13 +29,18 @@ const recordsOf = (lines: string): ExportRecord[] =>
 test("an import keeps its past, tells each event's fate, and is safe to repeat", async () => {
   const [tenant, created_at] = [7, new Date(1e12)];
   const past = { type: "old", tenant, users: [42], title: "Old", created_at, read: true };
-  const [first, bad] = await belfry.import([past, { ...past, type: "not a type" }]);
+  const [undated, first, bad] = await belfry.import([
+    { ...past, created_at: new Date("x") },
+    past,
+    { ...past, type: "not a type" },
+  ]);
+  assert.match(`${undated?.error?.message}`, /created_at is an invalid date/);
   assert.deepEqual([first?.status, bad?.error?.reason], ["stored", "invalid_field"]);
   const again = await belfry.import(Array(6).fill(past));
   assert.deepEqual([again[0]?.id, again[0]?.replayed], [first?.id, true]);
   assert.equal(again[5]?.error?.reason, "rate_limited");
   assert.ok(Number(again[5]?.error?.retryAfter) >= 1000);
-  await assert.rejects(belfry.import([{ ...past, created_at: new Date("x") }]), /created_at is an invalid date/);
+  assert.deepEqual(await belfry.import([]), []);
 
   const inbox = belfry.inbox(42, { tenant });
   const { items } = await inbox.history({ type: "old", since: created_at });

@@ -98,6 +98,15 @@ const checked = (event: SteppedEvent) => ({
   expires_at: timeOf("expires_at", event.expires_at),
 });
 
+/** An event that cannot be sent gets its own error, as one that the gateway refuses does. */
+function encodePast(event: ImportedEvent): string | BelfryError {
+  try {
+    return JSON.stringify({ ...checked(event), created_at: timeOf("created_at", event.created_at) });
+  } catch (cause) {
+    return asBelfryError(cause, "invalid_field");
+  }
+}
+
 async function readResults(reply: Response): Promise<ImportResult[]> {
   const { results } = await readJson<Schemas["BatchResults"]>(new Response(await reply.text()), "results");
   const retryAfter = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
@@ -151,13 +160,15 @@ export class Publisher {
    * One bad event stops no other, so look at each result's `error`.
    */
   async import(past: readonly ImportedEvent[]): Promise<ImportResult[]> {
-    const events = past.map((event) => ({ ...checked(event), created_at: timeOf("created_at", event.created_at) }));
-    return this.#caller.call({
+    const encoded = past.map(encodePast);
+    const body = `[${encoded.filter((event) => typeof event === "string").join()}]`;
+    const sent = await this.#caller.call<ImportResult[]>({
       method: "POST",
       route: "events/import",
-      body: JSON.stringify({ events }),
+      body,
       read: readResults,
     });
+    return encoded.flatMap((event) => (typeof event === "string" ? sent.splice(0, 1) : { error: event }));
   }
 
   /** One page of a tenant's events, newest first. It may be short and still have `next`. */
