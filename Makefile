@@ -1,8 +1,10 @@
 # Packages run two at a time, because most of them start servers. `make lint` runs go vet.
 TEST_FLAGS ?= -race -vet=off -p 2 -timeout 15m
-# The checks share these flags, so that each package compiles once, in any directory. SQLite is C
-# translated to Go, whose memory the race detector cannot watch, and it would run five times slower.
-CHECK_GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false
+# The checks share these flags, so that each package compiles once, in any directory.
+CHECK_GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
+# SQLite is C translated to Go: the race detector cannot watch its memory, and makes it five times slower.
+# Its driver keeps the detector, because the linker may use the driver's copy of generic code, such as sync.Map's, everywhere.
+CHECK_GOFLAGS += -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc=-race=false
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BINARY ?= bin/belfry
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
