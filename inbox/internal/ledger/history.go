@@ -67,7 +67,7 @@ func (s *Store) readHistory(ctx context.Context, id identity.Inbox, query inbox.
 	if !IsText(query.EventID) || !IsText(query.Type) {
 		return r, nil
 	}
-	err = s.DB.Snapshot(ctx, "history", func(tx sqldb.Snapshot) error {
+	err = s.DB.Browse(ctx, "history", func(tx sqldb.Snapshot) error {
 		r = historyReading{tx: tx, eventType: query.Type, limit: PageSize(query.Limit)}
 		r.since, r.until = Period(query.Since, query.Until)
 		if withItems {

@@ -51,7 +51,7 @@ type walk struct {
 func (w walk) through(ctx context.Context, each func(letter *inbox.DeadLetter, flagged bool) error) error {
 	for after := int64(0); ; {
 		var page walkPage
-		err := w.db.Snapshot(ctx, "export", func(tx sqldb.Snapshot) (err error) {
+		err := w.db.Browse(ctx, "export", func(tx sqldb.Snapshot) (err error) {
 			page, err = w.read(tx, after)
 			return err
 		})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,9 @@ type Client struct {
 	Metrics  *Metrics
 
 	clock atomic.Pointer[clockReading]
+	// turns has a value for each Browse under way or resting.
+	turns     chan struct{}
+	makeTurns sync.Once
 }
 
 // Attempt gives call a deadline, and a second try if its connection was dead.

@@ -57,7 +57,7 @@ func (s Store) Overview(ctx context.Context, app string) (overview inbox.Overvie
 	const limit, reportLimit = int64(inbox.OverviewLimit), int64(inbox.MaxReports)
 	// The names of an app's events lie between these two.
 	first, last := app+":", app+";"
-	err = s.DB.Snapshot(ctx, "overview", func(tx sqldb.Snapshot) error {
+	err = s.DB.Browse(ctx, "overview", func(tx sqldb.Snapshot) error {
 		overview = inbox.Overview{Silent: map[string]time.Duration{}}
 		var pulses, reports []reportRow
 		var scheduledAt, queuedAt int64

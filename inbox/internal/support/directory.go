@@ -17,7 +17,7 @@ func (s Store) Tenants(ctx context.Context, app, after string, limit int) (tenan
 		return nil, "", nil
 	}
 	limit = ledger.PageSize(limit)
-	err = s.Ledger.DB.Snapshot(ctx, "tenants", func(tx sqldb.Snapshot) error {
+	err = s.Ledger.DB.Browse(ctx, "tenants", func(tx sqldb.Snapshot) error {
 		tenants, next = nil, ""
 		keys, more, err := tenantKeys(tx, identity.Tenant{App: app, Name: after}, limit, time.Now().Add(s.Ledger.DB.Timeout/4))
 		if err != nil {

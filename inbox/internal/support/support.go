@@ -26,7 +26,7 @@ type Store struct {
 
 // unlessErased runs work on a snapshot in which the tenant is not being erased.
 func (s Store) unlessErased(ctx context.Context, operation string, tenant identity.Tenant, work func(sqldb.Snapshot) error) error {
-	return s.Ledger.DB.Snapshot(ctx, operation, func(tx sqldb.Snapshot) error {
+	return s.Ledger.DB.Browse(ctx, operation, func(tx sqldb.Snapshot) error {
 		erased, err := sqldb.Column[string](tx, "erasures_among", []string{tenant.Key()})
 		if err != nil || len(erased) > 0 {
 			return err

@@ -14,11 +14,8 @@ import (
 const (
 	gentleChunk = 100
 	fullChunk   = 1000
-	restPerWork = 2
 	// urgentChunk is for work with a deadline, which takes no rests.
 	urgentChunk = 3 * gentleChunk
-	// quietAfter is how long after the last publish the store counts as idle.
-	quietAfter = 500 * time.Millisecond
 )
 
 // InChunks does a caller's own work, until there is no more or for about the time given.
@@ -39,13 +36,13 @@ func InChunks(ctx context.Context, db *sqldb.Client, budget time.Duration, chunk
 
 // rest yields to publishers after a chunk, and returns the size of the next.
 func rest(ctx context.Context, db *sqldb.Client, size int64, took time.Duration) (int64, error) {
-	publishing, err := sqldb.ReadColumn[bool](ctx, db, "published_since", quietAfter.Microseconds())
+	publishing, err := sqldb.ReadColumn[bool](ctx, db, "published_since", sqldb.QuietAfter.Microseconds())
 	switch {
 	case err != nil:
 		return gentleChunk, err
 	case len(publishing) == 0 || !publishing[0]:
 		return min(2*size, fullChunk), nil
-	case !routine.Sleep(ctx, restPerWork*min(took, quietAfter)):
+	case !routine.Sleep(ctx, sqldb.RestAfter(took)):
 		return gentleChunk, sqldb.Unavailable(ctx.Err())
 	}
 	return gentleChunk, nil
