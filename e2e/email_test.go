@@ -61,19 +61,11 @@ func TestEmail(t *testing.T) {
 	d := startCluster(t, 3, mailSettings(mainApp, smtp).With(settings{
 		"apps.main.categories": map[string]any{"comments": map[string]any{"label": "Comments"}, "security": map[string]any{"required": true}},
 	}))
-	t.Run("together", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T, *deployment, *testenv.SMTP){
-			"twelve items, three read in time, give one message with nine": twelveItemsGiveNine,
-			"only a POST of the unchanged link unsubscribes":               onlyAPostUnsubscribes,
-			"a refused recipient becomes a dead letter":                    aRefusedRecipientIsADeadLetter,
-			"only a backend has profiles":                                  onlyABackendHasProfiles,
-		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, d, smtp)
-			})
-		}
-	})
+	// A parallel subtest would wait behind the whole package, while the deployment's patience ran out.
+	t.Run("twelve items, three read in time, give one message with nine", func(t *testing.T) { twelveItemsGiveNine(t, d, smtp) })
+	t.Run("only a POST of the unchanged link unsubscribes", func(t *testing.T) { onlyAPostUnsubscribes(t, d, smtp) })
+	t.Run("a refused recipient becomes a dead letter", func(t *testing.T) { aRefusedRecipientIsADeadLetter(t, d) })
+	t.Run("only a backend has profiles", func(t *testing.T) { onlyABackendHasProfiles(t, d) })
 	t.Run("kill -9 loses no item, and a repeat has the same Message-ID", func(t *testing.T) { killedWhileMailing(t, d, smtp) })
 
 	if count := len(smtp.Mail(t, "twelve@example.com")); count != 1 {
@@ -150,12 +142,12 @@ func onlyAPostUnsubscribes(t *testing.T, d *deployment, smtp *testenv.SMTP) {
 	}
 }
 
-func aRefusedRecipientIsADeadLetter(t *testing.T, d *deployment, _ *testenv.SMTP) {
+func aRefusedRecipientIsADeadLetter(t *testing.T, d *deployment) {
 	d.publish(t, 0, mailed("r1", "", "0s", d.withAddress(t, mainApp, "refused").Name))
 	d.eventually(t, func() error { return contains(d.call(t, "GET", "/v1/dead-letters", "").body, "550 5.1.1") })
 }
 
-func onlyABackendHasProfiles(t *testing.T, d *deployment, _ *testenv.SMTP) {
+func onlyABackendHasProfiles(t *testing.T, d *deployment) {
 	const target = "/v1/users/profile?user=zoe&tenant=acme"
 	d.call(t, "PUT", target, `{"Email": " Zoë Berg <Zoe@Example.COM>\n", "name": null}`).expect(t, 204)
 	d.call(t, "PUT", target, `{"email": "zoe"}`).expectError(t, 400, "invalid_field", "email")
