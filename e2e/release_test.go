@@ -17,9 +17,10 @@ const gatewayModule = "github.com/belfry-gateway/belfry"
 
 func TestGoInstallsAPublishedRelease(t *testing.T) {
 	t.Parallel()
-	// The same on each run, so that the build cache serves, but not in two checkouts.
-	version := fmt.Sprintf("v0.0.1-test%08x", crc32.ChecksumIEEE([]byte(checkoutRoot(t))))
 	clone := cloneCheckout(t)
+	// Go remembers a version's files, so other content needs another version. So does another checkout, whose test removes it.
+	content := clone.run(t, "git", "rev-parse", "HEAD^{tree}")
+	version := fmt.Sprintf("v0.0.1-test%08x", crc32.ChecksumIEEE([]byte(checkoutRoot(t)+content)))
 	clone.run(t, "go", "mod", "graph") // Caches the go.mod files that a build alone does not read.
 	clone.run(t, "go", "mod", "edit", "-require", gatewayModule+"/sdk/go@"+version)
 	clone.run(t, "git", "commit", "--quiet", "--all", "--message", "Release")
