@@ -15,7 +15,8 @@ import (
 
 const (
 	// fetchWait is also how long a partition that is resumed may wait for the next request.
-	fetchWait = 250 * time.Millisecond
+	fetchWait    = 250 * time.Millisecond
+	wakeInterval = time.Second
 	// maxBatchBytes is the most that one compressed batch may hold.
 	maxBatchBytes = 128 << 20
 )
@@ -106,6 +107,11 @@ func (f *feed) run(ctx context.Context) {
 		interrupt()
 	}
 }
+
+// wake starts any of the client's fetch loops that has stopped, and resumes no partition. When two
+// removals of partitions come close together, franz-go v1.22.3 can miss its own signal to
+// start the loop again, and the partitions that remain would then get no more records.
+func (f *feed) wake(context.Context) { f.client.ResumeFetchPartitions(nil) }
 
 // assign gives the client the partitions of the lanes that want records.
 func (f *feed) assign(interrupt context.CancelFunc) {

@@ -72,6 +72,7 @@ func newMember(c *consumer, ids topicIDs) (*member, error) {
 	}
 	m.client.PauseFetchTopics(c.settings.Topics...)
 	m.tasks.Loop("kafka", m.feed.run)
+	m.tasks.Every("kafka", wakeInterval, m.feed.wake)
 	// The client keeps a copy of each error until it is polled.
 	m.tasks.Loop("kafka", func(ctx context.Context) {
 		for ctx.Err() == nil {
