@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -88,6 +90,7 @@ func TestRabbitMQ(t *testing.T) {
 		}
 		run(kind+" takeovers", func(t *testing.T) { testRabbitTakeovers(t, newRabbitQueue(t, url, arguments), replicas) })
 	}
+	run("brief rival", func(t *testing.T) { testRabbitBriefRival(t, newRabbitQueue(t, url, queueKinds["classic"])) })
 	for name, test := range map[string]func(*testing.T, rabbitQueue){
 		"entry": testRabbitEntry, "stall": testRabbitStall, "prefetch": testRabbitPrefetch, "deleted queue": testRabbitDeletedQueue,
 	} {
@@ -139,6 +142,37 @@ func testRabbitTakeovers(t *testing.T, q rabbitQueue, replicas int) {
 		})
 	}
 	must(t, readers.Wait())
+}
+
+// A rival that has left again by the time of the refusal is still no failure.
+func testRabbitBriefRival(t *testing.T, q rabbitQueue) {
+	conn, err := amqp.Dial(q.queue.URL)
+	must(t, err)
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	opened, random := q.open(t, roomy), rand.New(rand.NewPCG(1, 2))
+	for range 40 {
+		channel, err := conn.Channel()
+		must(t, err)
+		arrival, stay := time.Duration(random.Int64N(3e6)), time.Duration(random.Int64N(10e6))
+		var rival sync.WaitGroup
+		rival.Go(func() {
+			defer channel.Close()
+			routine.Sleep(ctx, arrival)
+			if _, err := channel.Consume(q.queue.Name, "", false, true, false, false, nil); err == nil {
+				routine.Sleep(ctx, stay)
+			}
+		})
+		reader, err := opened.Acquire(ctx)
+		if err == nil {
+			err = reader.Release(ctx)
+		}
+		rival.Wait()
+		if !errors.Is(err, source.ErrTaken) {
+			must(t, err)
+		}
+	}
 }
 
 func testRabbitEntry(t *testing.T, q rabbitQueue) {

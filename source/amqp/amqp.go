@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,7 +47,7 @@ func (q *queue) Acquire(ctx context.Context) (source.Reader, error) {
 	}
 	reader, err := q.subscribe(ctx)
 	if err != nil {
-		if errors.Is(q.expectConsumers(ctx, 0), source.ErrTaken) {
+		if inExclusiveUse(err) || errors.Is(q.expectConsumers(ctx, 0), source.ErrTaken) {
 			return nil, source.ErrTaken
 		}
 		return nil, fmt.Errorf("consume the queue %q in RabbitMQ: %w", q.settings.Queue, err)
@@ -57,6 +58,13 @@ func (q *queue) Acquire(ctx context.Context) (source.Reader, error) {
 		return nil, err
 	}
 	return reader, nil
+}
+
+// inExclusiveUse names a rival that may have left before the consumers can be counted.
+// A missing permission has the same code, so only the text tells the two apart.
+func inExclusiveUse(err error) bool {
+	refusal, ok := errors.AsType[*amqp091.Error](err)
+	return ok && refusal.Code == amqp091.AccessRefused && strings.HasSuffix(refusal.Reason, "in exclusive use")
 }
 
 func (q *queue) expectConsumers(ctx context.Context, most int) error {
