@@ -147,6 +147,24 @@ func TestKafkaFollowsANewLeader(t *testing.T) {
 	}
 }
 
+// Each lane that leaves makes the client stop its fetching and start it again.
+func TestKafkaFeedsALaneAfterOthersLeaveInQuickSuccession(t *testing.T) {
+	t.Parallel()
+	l := newKafkaLog(t, 3)
+	producer, lanes := l.producer(t), acquireLanes(t, l.open(t, roomy), 3)
+	for i, lane := range lanes {
+		produce(t, producer, i, "before")
+		expect(t, lane, "before")
+	}
+	for _, lane := range lanes[1:] {
+		must(t, lane.Release(t.Context()))
+	}
+	for _, payload := range kafkaNumbers(2, 1) {
+		produce(t, producer, 0, payload)
+		expect(t, lanes[0], payload)
+	}
+}
+
 // The stalled lanes are sent more than the whole budget, each in one batch.
 func TestKafkaStalledLanesHoldUpNoOther(t *testing.T) {
 	t.Parallel()
