@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
 )
 
 type copyCommand struct {
@@ -20,15 +17,7 @@ func (copyCommand) Help() string {
 }
 
 func (c copyCommand) Run(ctx context.Context, system *System) error {
-	// A bar that cannot be drawn is no reason to stop.
-	bar := progressbar.NewOptions64(-1,
-		progressbar.OptionSetWriter(system.Stderr),
-		progressbar.OptionSetVisibility(isTerminal(system.Stderr)),
-		progressbar.OptionSetDescription("Copying"),
-		progressbar.OptionSetSpinnerChangeInterval(0),
-		progressbar.OptionShowCount(),
-		progressbar.OptionClearOnFinish(),
-		progressbar.OptionThrottle(100*time.Millisecond))
+	bar := newProgressBar(system, "Copying", -1)
 	const rowsPerStep = 1000
 	var rows int64
 	progress := func(sent, total int64) {
@@ -41,7 +30,7 @@ func (c copyCommand) Run(ctx context.Context, system *System) error {
 	}
 	warnings := slog.New(slog.NewTextHandler(system.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	err := system.Copy(ctx, string(c.From), string(c.To), progress, warnings)
-	_ = bar.Finish()
+	bar.erase()
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return errors.New("the copy was interrupted; run it again")

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
 
 	belfry "github.com/belfry-gateway/belfry/sdk/go"
 )
@@ -96,26 +93,14 @@ func (c letterChoice) work(ctx context.Context, system *System, flags backendFla
 
 // run goes one letter at a time, so that a user's events keep their order.
 func (t letterTask) run(system *System, client *belfry.Client, ids []string) (succeeded int, err error) {
-	visible := len(ids) > 1 && isTerminal(system.Stderr)
-	bar := progressbar.NewOptions(len(ids),
-		progressbar.OptionSetWriter(system.Stderr),
-		progressbar.OptionSetVisibility(visible),
-		progressbar.OptionSetDescription(t.doing),
-		progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond))
-	// A bar that cannot be drawn is no reason to stop.
-	erase := func() {
-		if visible {
-			_ = bar.Clear()
-		}
-	}
-	defer erase()
+	bar := newProgressBar(system, t.doing, int64(len(ids)))
+	defer bar.erase()
 	for _, id := range ids {
 		switch err := t.do(client, id); {
 		case err == nil:
 			succeeded++
 		case concernsOneLetter(err):
-			erase()
+			bar.erase()
 			system.notef("%s: %s", cell(id), cell(err.Error()))
 		default:
 			return succeeded, fmt.Errorf("stopped at %s: %w", cell(id), err)

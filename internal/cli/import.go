@@ -60,40 +60,22 @@ func (c importCommand) Run(ctx context.Context, system *System) error {
 	if err != nil {
 		return err
 	}
-	run := &importer{system: system, client: client, bar: newImportBar(system, size)}
+	run := &importer{system: system, client: client, bar: newProgressBar(system, "Importing", size, progressbar.OptionShowBytes(true))}
 	err = run.readAll(ctx, io.TeeReader(input, run.bar))
-	run.eraseBar()
+	run.bar.erase()
 	if err == nil && run.refused > 0 {
 		err = fmt.Errorf("%d could not be imported; mend those lines and run it again, which stores nothing twice", run.refused)
 	}
 	return errors.Join(system.printf("Imported %d, found %d already there, refused %d.", run.stored, run.known, run.refused), err)
 }
 
-// newImportBar follows the bytes that were read. A size of -1 gives a spinner.
-func newImportBar(system *System, size int64) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(system.Stderr),
-		progressbar.OptionSetVisibility(isTerminal(system.Stderr)),
-		progressbar.OptionSetDescription("Importing"),
-		progressbar.OptionShowBytes(true),
-		progressbar.OptionShowCount(),
-		progressbar.OptionSetSpinnerChangeInterval(0),
-		progressbar.OptionThrottle(100*time.Millisecond))
-}
-
 // importer sends one request at a time, so that each user's items keep their order.
 type importer struct {
 	system *System
 	client *belfry.Client
-	bar    *progressbar.ProgressBar
+	bar    progressBar
 
 	stored, known, refused int
-}
-
-func (r *importer) eraseBar() {
-	if isTerminal(r.system.Stderr) {
-		_ = r.bar.Clear() // a bar that cannot be drawn is no reason to stop
-	}
 }
 
 func (r *importer) readAll(ctx context.Context, input io.Reader) error {
@@ -120,7 +102,7 @@ func (r *importer) finish(ctx context.Context, batch []*record) error {
 	for _, each := range batch {
 		if each.err != nil {
 			r.refused++
-			r.eraseBar()
+			r.bar.erase()
 			r.system.notef("line %d: %s", each.line, cell(each.err.Error()))
 		}
 	}
