@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/belfry-gateway/belfry/inbox"
@@ -14,26 +13,12 @@ import (
 
 // channel records attempts, and answers them with a function.
 type channel struct {
+	attempts[*inbox.Message, inbox.Result]
 	answer func(context.Context, *inbox.Message) inbox.Result
-
-	mu       sync.Mutex
-	attempts []*inbox.Message
 }
 
 func (c *channel) Deliver(ctx context.Context, message *inbox.Message) inbox.Result {
-	c.mu.Lock()
-	c.attempts = append(c.attempts, message)
-	c.mu.Unlock()
-	if c.answer == nil {
-		return inbox.Result{}
-	}
-	return c.answer(ctx, message)
-}
-
-func (c *channel) seen() []*inbox.Message {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.attempts)
+	return c.record(ctx, message, c.answer)
 }
 
 // messages has the first attempt at each. A stalled machine may repeat one, but never under another id.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,30 +30,16 @@ func escalated(event *inbox.Event, after time.Duration, unless inbox.Receipt) *i
 
 // sender records attempts, and answers them with a function.
 type sender struct {
+	attempts[*inbox.Webhook, inbox.WebhookResult]
 	answer func(context.Context, *inbox.Webhook) inbox.WebhookResult
-
-	mu       sync.Mutex
-	attempts []*inbox.Webhook
 }
 
 func (s *sender) Send(ctx context.Context, webhook *inbox.Webhook) inbox.WebhookResult {
-	s.mu.Lock()
-	s.attempts = append(s.attempts, webhook)
-	s.mu.Unlock()
-	if s.answer == nil {
-		return inbox.WebhookResult{}
-	}
-	return s.answer(ctx, webhook)
+	return s.record(ctx, webhook, s.answer)
 }
 
 func (s *sender) Body(webhook *inbox.Webhook) []byte {
 	return []byte(webhook.Inbox.User + " " + webhook.Item.Title)
-}
-
-func (s *sender) seen() []*inbox.Webhook {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.attempts)
 }
 
 func escalationsOwed(f *fixture) {
