@@ -3,27 +3,13 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import type { Page } from "playwright-core";
-import type { Preferences } from "../src/index.js";
 import { expectText, setUp } from "./support/browser.js";
-import { eventually } from "./support/eventually.js";
+import { expectSwitches, storedPreferences, toggle } from "./support/preferences.js";
 
 const { gateway, site, scene } = await setUp({ command: "dev" });
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).first();
-const toggle = (page: Page, name: string) => page.getByRole("switch", { name, exact: true });
-const preferencesOf = (user: string) => gateway.call<Preferences>("GET", `inbox/preferences?user=${user}`);
-const expectPreferred = (user: string, field: keyof Preferences, value: unknown) =>
-  eventually(async () => (await preferencesOf(user))[field], value);
-const expectSwitches = (page: Page, states: string) =>
-  eventually(
-    () =>
-      page
-        .locator("td input")
-        .evaluateAll((all: HTMLInputElement[]) =>
-          all.map((one) => (one.checked ? "1" : "0") + (one.disabled ? "!" : "")).join(" "),
-        ),
-    states,
-  );
+const { expectPreferred } = storedPreferences(gateway);
 
 const pushSwitch = (page: Page) => toggle(page, "Push in this browser");
 const failureOfEnabling = (page: Page) =>

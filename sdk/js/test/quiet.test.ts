@@ -3,29 +3,16 @@ import { describe, test } from "node:test";
 import type { Page } from "playwright-core";
 import { parseTabs } from "../src/element/tabs.js";
 import { snoozeTimes } from "../src/element/time.js";
-import type { Preferences } from "../src/index.js";
 import { expectRows, expectText, setUp, statusOf } from "./support/browser.js";
 import { eventually } from "./support/eventually.js";
 import { numbered } from "./support/gateway.js";
+import { expectSwitches, storedPreferences, toggle } from "./support/preferences.js";
 
 const { gateway, scene } = await setUp();
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).first();
-const toggle = (page: Page, name: string) => page.getByRole("switch", { name, exact: true });
 const showTab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
-const preferencesOf = (user: string) => gateway.call<Preferences>("GET", `inbox/preferences?user=${user}`);
-const expectPreferred = (user: string, field: keyof Preferences, value: unknown) =>
-  eventually(async () => (await preferencesOf(user))[field], value);
-const expectSwitches = (page: Page, states: string) =>
-  eventually(
-    () =>
-      page
-        .locator("td input")
-        .evaluateAll((all: HTMLInputElement[]) =>
-          all.map((one) => (one.checked ? "1" : "0") + (one.disabled ? "!" : "")).join(" "),
-        ),
-    states,
-  );
+const { preferencesOf, expectPreferred } = storedPreferences(gateway);
 
 async function pick(page: Page, entry: string): Promise<void> {
   await button(page, "Snooze or mute").press("Enter");
