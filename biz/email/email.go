@@ -57,7 +57,7 @@ func (c *Channel) write(message *inbox.Message) (*Letter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the profile's email %w", err)
 	}
-	to.Name = oneLine(profile.Name)
+	to.Name = mailaddr.OneLine(profile.Name)
 
 	site := c.settings.SiteURL
 	if site == "" && c.settings.Kept() {
@@ -74,6 +74,6 @@ func (c *Channel) write(message *inbox.Message) (*Letter, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts.Subject = mailtemplate.Cut(maxSubjectCharacters, oneLine(parts.Subject))
+	parts.Subject = mailtemplate.Cut(maxSubjectCharacters, mailaddr.OneLine(parts.Subject))
 	return &Letter{ID: message.ID + "@" + c.from.Domain, From: c.from, To: to, Parts: parts, UnsubscribeURL: data.UnsubscribeURL}, nil
 }

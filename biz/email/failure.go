@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belfry-gateway/belfry/internal/mailaddr"
 	"github.com/belfry-gateway/belfry/internal/mailtemplate"
 )
 
@@ -112,7 +113,7 @@ func (f *failure) Error() string {
 	}
 	detail := statusCode.FindString(f.reply.Msg)
 	if f.ofAnyLetter() {
-		detail = mailtemplate.Cut(maxReplyCharacters, oneLine(f.reply.Msg))
+		detail = mailtemplate.Cut(maxReplyCharacters, mailaddr.OneLine(f.reply.Msg))
 	} else if f.refusesSender() {
 		detail += " (it will not relay for this sender)"
 	}

@@ -6,21 +6,18 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/belfry-gateway/belfry/inbox"
 	"github.com/belfry-gateway/belfry/internal/config"
+	"github.com/belfry-gateway/belfry/internal/mailaddr"
 	"github.com/belfry-gateway/belfry/internal/mailtemplate"
+	"github.com/belfry-gateway/belfry/internal/zone"
 )
 
 // showItems makes a message's items fit for any template: their text has no
 // control characters, and their links are safe.
 func showItems(message *inbox.Message, app *config.App, site string) []mailtemplate.Item {
-	zone, err := time.LoadLocation(message.TimeZone)
-	if err != nil {
-		zone = time.UTC
-	}
 	shown := make([]mailtemplate.Item, len(message.Items))
 	for i, item := range message.Items {
 		var display struct {
@@ -30,23 +27,19 @@ func showItems(message *inbox.Message, app *config.App, site string) []mailtempl
 		_ = json.Unmarshal(item.Display, &display) // it is valid or absent
 		shown[i] = mailtemplate.Item{
 			EventID: item.EventID, Type: item.Type, Topic: item.Topic, Count: item.Count, JSON: item.Data,
-			Title: cmp.Or(oneLine(item.Title), item.Type), Body: plainLines(item.Body), URL: safeURL(site, item.URL),
-			Category: oneLine(item.Category), CategoryLabel: app.Categories[item.Category].Label,
-			Actor: mailtemplate.Actor{Name: oneLine(display.Actor.Name), AvatarURL: safeURL(site, display.Actor.AvatarURL)},
-			Time:  item.CreatedAt.In(zone),
+			Title: cmp.Or(mailaddr.OneLine(item.Title), item.Type), Body: plainLines(item.Body), URL: safeURL(site, item.URL),
+			Category: mailaddr.OneLine(item.Category), CategoryLabel: app.Categories[item.Category].Label,
+			Actor: mailtemplate.Actor{Name: mailaddr.OneLine(display.Actor.Name), AvatarURL: safeURL(site, display.Actor.AvatarURL)},
+			Time:  item.CreatedAt.In(zone.Named(message.TimeZone)),
 		}
 		for _, action := range display.Actions {
-			action.Label, action.URL = oneLine(action.Label), safeURL(site, action.URL)
+			action.Label, action.URL = mailaddr.OneLine(action.Label), safeURL(site, action.URL)
 			if action.URL != "" && item.Chosen == "" {
 				shown[i].Actions = append(shown[i].Actions, action)
 			}
 		}
 	}
 	return shown
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/mailaddr"
 	"github.com/belfry-gateway/belfry/internal/testkit/testenv"
 )
 
@@ -48,7 +49,7 @@ func FuzzEncodeSubject(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, title string) {
-		subject := oneLine(title)
+		subject := mailaddr.OneLine(title)
 		encoded := encodeSubject(subject)
 		decoded, err := new(mime.WordDecoder).DecodeHeader(encoded)
 		if utf8.ValidString(subject) && (err != nil || decoded != subject || !isASCII(encoded)) {

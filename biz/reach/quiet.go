@@ -1,30 +1,13 @@
 package reach
 
 import (
-	"sync"
 	"time"
-	_ "time/tzdata" // A container may have no zones of its own.
 
 	"github.com/belfry-gateway/belfry/inbox"
+	"github.com/belfry-gateway/belfry/internal/zone"
 )
 
 const day = 24 * time.Hour
-
-// zones has each *time.Location by its name, since loading one reads a file.
-var zones sync.Map
-
-func zoneNamed(name string) *time.Location {
-	if zone, loaded := zones.Load(name); loaded {
-		return zone.(*time.Location)
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		// Only a replica with a newer list of zones can have accepted the name.
-		zone = time.UTC
-	}
-	zones.Store(name, zone)
-	return zone
-}
 
 func timeOfDay(at time.Time) time.Duration {
 	hour, minute, second := at.Clock()
@@ -40,7 +23,7 @@ func quietUntil(preferences *inbox.Preferences, now time.Time) time.Time {
 		return time.Time{}
 	}
 	sinceStart := func(at time.Time) time.Duration { return (timeOfDay(at) - timeOfDay(from) + day) % day }
-	at := now.In(zoneNamed(preferences.TimeZone))
+	at := now.In(zone.Named(preferences.TimeZone))
 	if sinceStart(at) >= sinceStart(to) {
 		return time.Time{}
 	}

@@ -92,9 +92,14 @@ func trim(text string) string {
 
 func isInvisible(r rune) bool { return !unicode.IsPrint(r) }
 
+// OneLine makes text fit for a header: each run of spaces and control characters becomes one space.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
 // Name puts a person's name on one line. Its error is like Parse's.
 func Name(text string) (string, error) {
-	name := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	name := OneLine(text)
 	if len(name) > maxNameBytes {
 		return "", fmt.Errorf("must be at most %d bytes, not %d", maxNameBytes, len(name))
 	}
