@@ -3,7 +3,6 @@ package handler
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/cloudwego/hertz/pkg/app"
 
@@ -24,8 +23,8 @@ func (api *API) GetStats(ctx context.Context, c *app.RequestContext) error {
 	}
 	summary.Channels = []model.Backlog{}
 	for _, backlog := range backlogs {
-		if name := string(backlog.Via); backlog.Waiting > 0 || slices.Contains(owner.Channels(), name) {
-			summary.Channels = append(summary.Channels, model.Backlog{Name: name, Waiting: backlog.Waiting, OverdueSeconds: backlog.Age.Seconds()})
+		if backlog.Waiting > 0 || owner.Has(backlog.Via) {
+			summary.Channels = append(summary.Channels, model.Backlog{Name: string(backlog.Via), Waiting: backlog.Waiting, OverdueSeconds: backlog.Age.Seconds()})
 		}
 	}
 	return reply(c, http.StatusOK, summary)

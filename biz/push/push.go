@@ -61,7 +61,7 @@ func (s Senders) Of(app string) *Sender { return s[app] }
 func NewSenders(apps map[string]*config.App, options Options) (Senders, error) {
 	senders, total := Senders{}, newPushesTotal(options.Metrics)
 	for name, app := range apps {
-		if app.Push.PrivateKey == "" {
+		if !app.Has(inbox.ViaPush) {
 			continue
 		}
 		private, public, err := pushkey.Parse(app.Push.PrivateKey)

@@ -7,13 +7,12 @@ import (
 	"github.com/belfry-gateway/belfry/biz/reach"
 	"github.com/belfry-gateway/belfry/biz/webhook"
 	"github.com/belfry-gateway/belfry/inbox"
-	"github.com/belfry-gateway/belfry/internal/config"
 )
 
 // startBackground starts the store's own work: broadcasts, schedules, escalations and retention.
 func (g *gateway) startBackground(ctx context.Context) error {
 	settings := inbox.Background{MaxAge: g.cfg.Retention.Age, MaxItems: g.cfg.Retention.ItemsPerInbox}
-	settings.Policy = reach.Policy(func(name string) *config.App { return g.currentApp(name)() })
+	settings.Policy = reach.Policy(g.appNamed)
 	for _, open := range []func(*inbox.Background) error{
 		g.openWebhooks,
 		g.openPush,

@@ -15,7 +15,7 @@ import (
 // openEmail gives each app that has e-mail a route, with connections and a breaker of its own.
 func (g *gateway) openEmail(settings *inbox.Background) error {
 	for name, app := range g.cfg.Apps {
-		if app.Email.URL == "" {
+		if !app.Has(inbox.ViaEmail) {
 			continue
 		}
 		transport, err := g.mailTransport(app)
@@ -45,7 +45,7 @@ func (g *gateway) mailTransport(app *config.App) (email.Transport, error) {
 }
 
 func (g *gateway) unsubscriber() *email.Unsubscriber {
-	return &email.Unsubscriber{Links: g.links, Store: g.store, App: func(name string) *config.App { return g.currentApp(name)() }}
+	return &email.Unsubscriber{Links: g.links, Store: g.store, App: g.appNamed}
 }
 
 // mountMailbox also has links lead to where `belfry dev` listens, unless public_url is set.

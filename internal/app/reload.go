@@ -42,10 +42,12 @@ func (g *gateway) reload(inEffect, fresh *config.Config) *config.Config {
 	return next
 }
 
-// currentApp returns a function that gives an app's settings as last reloaded. A
-// source outlives the removal of its app, and then has those that it started with.
+// appNamed gives an app's settings as last reloaded. A source outlives the
+// removal of its app, and then has those that it started with.
+func (g *gateway) appNamed(name string) *config.App {
+	return cmp.Or(cmp.Or(g.reloaded.Load(), g.cfg).Apps[name], g.cfg.Apps[name])
+}
+
 func (g *gateway) currentApp(name string) func() *config.App {
-	return func() *config.App {
-		return cmp.Or(cmp.Or(g.reloaded.Load(), g.cfg).Apps[name], g.cfg.Apps[name])
-	}
+	return func() *config.App { return g.appNamed(name) }
 }
