@@ -105,15 +105,12 @@ func (g *group) insertEvents(tx sqldb.Tx) {
 	for _, c := range g.sorted {
 		c.row = makeEvent(c.Tenant, c.ID, &c.Content)
 		c.row.immediate, c.row.arrivedAt, c.row.required = true, c.ArrivedAt, c.Required
-		c.row.Escalation = Escalation{Traceparent: c.Traceparent, Tracestate: c.Tracestate}
+		c.row.Escalation = Escalation{Steps: packSteps(c.Steps), Traceparent: c.Traceparent, Tracestate: c.Tracestate}
 		if c.Import != nil {
 			c.row.setImport(c.Import)
 		}
 		if asked := c.Escalation; asked != nil {
 			c.row.Escalation.After, c.row.Escalation.Unless = asked.After.Microseconds(), string(cmp.Or(asked.Unless, inbox.ReceiptRead))
-		}
-		if len(c.Steps) > 0 {
-			c.row.Escalation = Escalation{Steps: packSteps(c.Steps), Traceparent: c.Traceparent, Tracestate: c.Tracestate}
 		}
 		// Only a row that background work will look for needs its tenant.
 		tenant := []byte{}

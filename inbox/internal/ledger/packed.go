@@ -73,32 +73,39 @@ type details struct {
 	steps     stepState
 }
 
-func (d *details) numbers() [7]*int64 {
-	return [...]*int64{&d.count, &d.anchor, &d.anchorTag, &d.snoozedUntil, &d.clickedAt, &d.anchorUnless, &d.createdAt}
+func (d *details) numbers() []*int64 {
+	return []*int64{&d.count, &d.anchor, &d.anchorTag, &d.snoozedUntil, &d.clickedAt, &d.anchorUnless, &d.createdAt}
+}
+
+func packVarints(numbers []*int64) (packed []byte) {
+	for _, number := range numbers {
+		packed = binary.AppendVarint(packed, *number)
+	}
+	return packed
+}
+
+// unpackVarints gives 0 to the numbers that an older row lacks.
+func unpackVarints(packed []byte, numbers []*int64) {
+	for _, number := range numbers {
+		value, size := binary.Varint(packed)
+		*number, packed = value, packed[max(size, 0):]
+	}
 }
 
 func (d details) pack() []byte {
 	if d == (details{}) {
 		return nil
 	}
-	var numbers []byte
-	for _, number := range d.numbers() {
-		numbers = binary.AppendVarint(numbers, *number)
-	}
-	return packParts(numbers, []byte(d.chosen), d.steps.pack())
+	return packParts(packVarints(d.numbers()), []byte(d.chosen), d.steps.pack())
 }
 
 func unpackDetails(packed []byte) (d details) {
 	numbers, packed := cutPart(packed)
 	chosen, packed := cutPart(packed)
-	if steps, _ := cutPart(packed); steps != nil {
-		d.steps = unpackStepState(steps)
-	}
+	steps, _ := cutPart(packed)
+	unpackVarints(steps, d.steps.numbers())
 	d.chosen = string(chosen)
-	for _, number := range d.numbers() {
-		value, size := binary.Varint(numbers)
-		*number, numbers = value, numbers[max(size, 0):]
-	}
+	unpackVarints(numbers, d.numbers())
 	return d
 }
 

@@ -53,27 +53,16 @@ type stepState struct {
 	anchors [len(storedReceipts)]inbox.Position
 }
 
-func (s *stepState) numbers() [7]*int64 {
+func (s *stepState) numbers() []*int64 {
 	a := &s.anchors
-	return [...]*int64{&s.digests, &a[0].Seq, &a[0].Tag, &a[1].Seq, &a[1].Tag, &a[2].Seq, &a[2].Tag}
+	return []*int64{&s.digests, &a[0].Seq, &a[0].Tag, &a[1].Seq, &a[1].Tag, &a[2].Seq, &a[2].Tag}
 }
 
-func (s stepState) pack() (packed []byte) {
+func (s stepState) pack() []byte {
 	if s == (stepState{}) {
 		return nil
 	}
-	for _, number := range s.numbers() {
-		packed = binary.AppendVarint(packed, *number)
-	}
-	return packed
-}
-
-func unpackStepState(packed []byte) (s stepState) {
-	for _, number := range s.numbers() {
-		value, size := binary.Varint(packed)
-		*number, packed = value, packed[max(size, 0):]
-	}
-	return s
+	return packVarints(s.numbers())
 }
 
 // digestBit stands for a digest step, whose number counts from 1.
