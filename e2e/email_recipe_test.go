@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -32,21 +31,14 @@ func TestEmailRecipe(t *testing.T) {
 	shell := workplace{dir: dir, env: []string{"BELFRY_DATA_DIR=data", "BELFRY_API_KEY=" + mainApp.APIKey, "BELFRY_EMAIL_TEMPLATES=."}}
 	must(t, contains(shell.run(t, "sh", "-aec", block("env")+binary+" check-config"), "The settings are valid"))
 
-	dev := &testgateway.Gateway{URL: base, Process: &testgateway.Process{
+	d := launchDev(t, &testgateway.Gateway{URL: base, Process: &testgateway.Process{
 		Dir: t.TempDir(), Command: []string{binary, "dev"}, Probe: base + "/readyz",
 		Env: []string{
 			"BELFRY_LISTEN=" + address, "BELFRY_ADMIN_LISTEN=:0", "BELFRY_API_KEY=" + mainApp.APIKey,
 			"BELFRY_SMTP_URL=" + smtp.URL(), "BELFRY_EMAIL_TEMPLATES=" + dir, "BELFRY_DIGEST_INTERVAL=1s",
 		},
-	}}
-	t.Cleanup(func() {
-		dev.Kill()
-		must(t, dev.Defects())
-	})
-	must(t, dev.Start())
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience) // It covers a browser's start.
-	t.Cleanup(cancel)
-	d, tab := &deployment{ctx: ctx, replicas: []*testgateway.Gateway{dev}}, testbrowser.Start(t, patience)
+	}})
+	tab := testbrowser.Start(t, patience)
 	shows := func(fragments ...string) {
 		t.Helper()
 		d.eventually(t, func() error {

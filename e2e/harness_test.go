@@ -54,6 +54,11 @@ func startSingle(t *testing.T, extra settings) *deployment {
 	return deploy(t, testgateway.Options{Settings: extra})
 }
 
+var bothModes = map[string]func(*testing.T, settings) *deployment{
+	"single":  startSingle,
+	"cluster": func(t *testing.T, extra settings) *deployment { return startCluster(t, 2, extra) },
+}
+
 // startCluster starts replicas on a fresh database and Redis prefix, unless
 // extra names a "postgres.url" or a "redis.url".
 func startCluster(t *testing.T, replicas int, extra settings) *deployment {

@@ -15,10 +15,7 @@ import (
 
 func TestReach(t *testing.T) {
 	t.Parallel()
-	for mode, start := range map[string]func(*testing.T, settings) *deployment{
-		"single":  startSingle,
-		"cluster": func(t *testing.T, extra settings) *deployment { return startCluster(t, 2, extra) },
-	} {
+	for mode, start := range bothModes {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			main, other := startDestinations(t), startDestinations(t)

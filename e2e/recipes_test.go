@@ -39,13 +39,17 @@ func startDev(t *testing.T, yaml, webhookURL string) *deployment {
 	address, err := testgateway.FreeAddr()
 	dir := t.TempDir()
 	must(t, errors.Join(binaryErr, err, os.WriteFile(filepath.Join(dir, "belfry.yaml"), []byte(yaml), 0o600)))
-	dev := &testgateway.Gateway{URL: "http://" + address, Process: &testgateway.Process{
+	return launchDev(t, &testgateway.Gateway{URL: "http://" + address, Process: &testgateway.Process{
 		Dir: dir, Command: []string{binary, "dev", "--config", "belfry.yaml"}, Probe: "http://" + address + "/readyz",
 		Env: []string{
 			"BELFRY_LISTEN=" + address, "BELFRY_ADMIN_LISTEN=:0", "BELFRY_API_KEY=" + mainApp.APIKey, "BELFRY_JWT_SECRET=" + mainApp.Secret,
 			"BELFRY_WEBHOOK_URL=" + webhookURL, "BELFRY_WEBHOOK_SECRET=" + strings.Join(webhookSecrets, ","),
 		},
-	}}
+	}})
+}
+
+func launchDev(t *testing.T, dev *testgateway.Gateway) *deployment {
+	t.Helper()
 	t.Cleanup(func() {
 		dev.Kill()
 		must(t, dev.Defects())
